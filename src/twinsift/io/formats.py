@@ -1,0 +1,118 @@
+"""The format that a file's name stands for, and the bytes and text behind it."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import IO, Any, cast
+
+from twinsift.errors import InputError
+
+STANDARD_STREAM = Path("-")
+TEXT_FORMATS = ("csv", "tsv", "jsonl", "json", "txt")
+FORMATS = (*TEXT_FORMATS, "parquet", "xlsx")
+_ALIASES = {"ndjson": "jsonl", "tab": "tsv", "pq": "parquet"}
+_COMPRESSIONS = (".gz", ".zst")
+# These spell other scripts in ASCII bytes, so plain text can pass for them.
+_ASCII_LOOKALIKES = ("utf-7", "hz")
+MOST_UNPACKED = 2**30
+MOST_RATIO = 100
+
+
+def format_of(path: Path) -> str | None:
+    """One of FORMATS, or None if the extension names none."""
+    if path == STANDARD_STREAM:
+        return "jsonl"
+    packed = path.suffix.lower() in _COMPRESSIONS
+    suffix = (Path(path.stem) if packed else path).suffix.lower()[1:]
+    suffix = _ALIASES.get(suffix, suffix)
+    return suffix if suffix in (TEXT_FORMATS if packed else FORMATS) else None
+
+
+def known_format(path: Path) -> str:
+    """One of FORMATS, or an error that lists them."""
+    if found := format_of(path):
+        return found
+    raise InputError(
+        f"{path} has no known format. Use .parquet or .xlsx, or one of "
+        f"{' '.join(f'.{name}' for name in TEXT_FORMATS)}, which may end in .gz or .zst."
+    )
+
+
+def name_of(path: Path) -> str:
+    """What messages call an input."""
+    return "standard input" if path == STANDARD_STREAM else str(path)
+
+
+def _zstd() -> Any:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd
+
+
+def through_compression(
+    path: Path, stream: IO[bytes], mode: str
+) -> AbstractContextManager[IO[bytes]]:
+    """The stream, packing or unpacking as the path's extension says."""
+    if path.suffix.lower() == ".gz":
+        # With no name and no time in the header, equal data gives equal bytes.
+        return cast(IO[bytes], gzip.GzipFile("", mode, 6, stream, mtime=0))
+    if path.suffix.lower() == ".zst":
+        return cast(IO[bytes], _zstd().ZstdFile(stream, mode))
+    return nullcontext(stream)
+
+
+def check_unpacked(path: Path, size: int, packed: int) -> None:
+    """Refuse a small file that unpacks to a huge one, before it fills the memory."""
+    if size > max(MOST_UNPACKED, MOST_RATIO * packed):
+        raise InputError(
+            f"{path} unpacks to over {MOST_UNPACKED / 2**30:g} GiB and over {MOST_RATIO} times its "
+            "size, which is the limit. Pass the data as an uncompressed file."
+        )
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content, unpacked."""
+    try:
+        data = sys.stdin.buffer.read() if path == STANDARD_STREAM else path.read_bytes()
+    except OSError as fault:
+        raise InputError(f"Cannot read {name_of(path)}: {fault.strerror}.") from None
+    if path.suffix.lower() not in _COMPRESSIONS:
+        return data
+    unpacked = io.BytesIO()
+    try:
+        with through_compression(path, io.BytesIO(data), "rb") as stream:
+            while unpacked.write(stream.read(2**20)):
+                check_unpacked(path, unpacked.tell(), len(data))
+    except (OSError, EOFError, zlib.error, _zstd().ZstdError) as fault:
+        line = unpacked.getvalue().count(b"\n") + 1
+        raise InputError(
+            f"{path} is cut short or damaged at line {line} or later ({fault}). Get a whole copy."
+        ) from None
+    return unpacked.getvalue()
+
+
+def read_utf8(path: Path) -> bytes:
+    """A text file's content in UTF-8 with no byte-order mark, however it was saved."""
+    import chardet
+
+    data = read_bytes(path)
+    found = chardet.detect(
+        data, max_bytes=len(data) or 1, exclude_encodings=_ASCII_LOOKALIKES, no_match_encoding=None
+    )
+    encoding = codecs.lookup(found["encoding"] or "utf-8-sig").name
+    if encoding in ("ascii", "utf-8"):
+        return data
+    try:
+        return data.decode(encoding).encode()
+    except UnicodeError:
+        raise InputError(
+            f"{name_of(path)} is not text in any one encoding. Save it as UTF-8, or leave it out."
+        ) from None

@@ -1,0 +1,92 @@
+"""Objects in memory as tables. No library is imported: its objects are known by their class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from twinsift.errors import InputError
+from twinsift.io.cells import column_of
+from twinsift.io.records import table_of
+from twinsift.io.table import Mask, Table, quoted
+
+Take = Callable[[Mask], Any]
+
+
+def _is(data: Any, package: str, *names: str) -> bool:
+    return any(
+        kind.__module__.partition(".")[0] == package and kind.__name__ in names
+        for kind in type(data).__mro__
+    )
+
+
+def is_frame(data: Any) -> bool:
+    """Whether this is a library's table or array, which is not to be walked row by row."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return bool(packages & {"numpy", "pandas", "polars", "pyarrow"}) or _is(
+        data, "datasets", "Dataset"
+    )
+
+
+def adapt(data: Any, name: str) -> tuple[Table, Take]:
+    """The table of an object, and a way to pick rows from it in its own type."""
+
+    def bare(column: Callable[[], pl.Series]) -> Table:
+        return Table(name, ["text"], len(data), lambda _: column(), bare=True)
+
+    def headed(names: Iterable[Any], column: Callable[[int], pl.Series]) -> Table:
+        return Table(name, list(map(str, names)), len(data), column)
+
+    if isinstance(data, list | tuple):
+        kind = tuple if isinstance(data, tuple) else list
+        return table_of(name, data), lambda mask: kind(compress(data, mask.tolist()))
+    if isinstance(data, pl.LazyFrame):
+        table, take = adapt(data.collect(), name)
+        return table, lambda mask: take(mask).lazy()
+    if isinstance(data, pl.DataFrame):
+        frame = data.clone()
+        return Table.of(name, frame), lambda mask: frame.filter(pl.Series(mask))
+    if isinstance(data, pl.Series):
+        return bare(lambda: data), lambda mask: data.filter(pl.Series(mask))
+    if isinstance(data, np.ndarray) and data.ndim == 1:
+        return table_of(name, data.tolist()), lambda mask: data[mask]
+    if _is(data, "pandas", "DataFrame"):
+        table = headed(data.columns, lambda at: _from_pandas(data.iloc[:, at]))
+        return table, lambda mask: data.iloc[mask]
+    if _is(data, "pandas", "Series", "Index", "ExtensionArray"):
+        return bare(lambda: _from_pandas(data)), lambda mask: data[mask]
+    if _is(data, "pyarrow", "Table", "RecordBatch"):
+        return headed(data.column_names, lambda at: pl.Series(data.column(at))), data.filter
+    if _is(data, "pyarrow", "Array", "ChunkedArray"):
+        return bare(lambda: pl.Series(data)), data.filter
+    if _is(data, "datasets", "Dataset"):
+        arrow = data.with_format("arrow")
+        table = headed(
+            data.column_names,
+            lambda at: pl.Series(arrow.select_columns(data.column_names[at])[:].column(0)),
+        )
+        return table, lambda mask: data.select(np.flatnonzero(mask))
+    mend = "Pass a list of strings or dicts, a pandas, polars or pyarrow table, or a path."
+    if isinstance(data, Mapping):
+        mend = f"Pick one of {quoted(list(data))}, or make a table of them."
+    raise InputError(f"Cannot read {name}, which is of type {type(data).__name__}. {mend}")
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """polars' own conversion needs pyarrow for most types, and refuses mixed objects."""
+    array = getattr(column, "array", column)
+    if _is(array, "pandas", "ArrowExtensionArray"):
+        return pl.Series(array.__arrow_array__())
+    if getattr(array, "tz", None) is not None:
+        return pl.Series(array.tz_convert(None).as_unit("us").to_numpy()).dt.replace_time_zone(
+            "UTC"
+        )
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
+        return pl.Series(array.as_unit("us").to_numpy())
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(array.to_numpy(), nan_to_null=True)
+    return column_of(array.astype(object).tolist())

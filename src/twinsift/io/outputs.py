@@ -1,0 +1,145 @@
+"""Output files that appear together and whole, or not at all."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import IO, Self
+
+import polars as pl
+
+from twinsift.errors import InputError, import_extra
+from twinsift.io.cells import typed
+from twinsift.io.formats import STANDARD_STREAM, known_format, through_compression
+from twinsift.io.paths import expand
+from twinsift.io.source import Source
+from twinsift.io.table import Mask
+from twinsift.io.writers import json_lines, write_frames, write_records
+
+
+class Outputs:
+    """The outputs of one run: checked when this is made, and put in place when it exits cleanly."""
+
+    def __init__(self, paths: Sequence[Path], inputs: Sequence[Path]) -> None:
+        self._drafts: dict[Path, Path] = {}
+        self._targets = {path: _checked_target(path) for path in paths}
+        read = set(_identities(inputs)) if paths else set()
+        written = set()
+        for path in paths:
+            identity = path if path == STANDARD_STREAM else _identity(self._targets[path])
+            if identity in read:
+                raise InputError(f"{path} is also an input. Write to another file.")
+            if identity in written:
+                raise InputError(f"{path} is named for two outputs. Give each its own file.")
+            written.add(identity)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None:
+                self._publish()
+        finally:
+            for draft in self._drafts.values():
+                draft.unlink(missing_ok=True)
+
+    def write(self, path: Path, frames: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
+        """Write a frame, or frames of one schema, holding one at a time."""
+        with self._draft(path) as stream:
+            write_frames(
+                path, stream, [frames] if isinstance(frames, pl.DataFrame) else frames, "text"
+            )
+
+    def write_rows(self, path: Path, source: Source, mask: Mask) -> None:
+        """Write the chosen rows with their values as given."""
+        kind = known_format(path)
+        with self._draft(path) as stream:
+            if kind in ("json", "jsonl"):
+                blocks = (
+                    table.records(part) if table.records else json_lines(table.rows(part))
+                    for table, part in source.split(mask)
+                )
+                write_records(path, stream, chain.from_iterable(blocks))
+            else:
+                rows = source.rows(mask)
+                if kind == "parquet":
+                    rows = pl.DataFrame({column.name: typed(column) for column in rows})
+                write_frames(path, stream, [rows], source.text_column)
+
+    @contextmanager
+    def _draft(self, path: Path) -> Iterator[IO[bytes]]:
+        target = self._targets[path]
+        to_stdout = path == STANDARD_STREAM
+        folder = Path(tempfile.gettempdir()) if to_stdout else target.parent
+        draft = self._drafts.setdefault(path, folder / f".twinsift-{os.urandom(8).hex()}.tmp")
+        try:
+            # Not mkstemp, whose files only their owner can read.
+            draft.touch(0o600 if to_stdout else 0o666)
+            with draft.open("wb") as file:
+                if not to_stdout and target.exists():
+                    shutil.copymode(target, draft)
+                with through_compression(path, file, "wb") as stream:
+                    yield stream
+        except OSError as fault:
+            raise InputError(f"Cannot write {path}: {fault.strerror or fault}.") from None
+
+    def _publish(self) -> None:
+        # Standard output goes last: a reader that leaves early must not cost the files.
+        for path, draft in self._drafts.items():
+            if path != STANDARD_STREAM:
+                draft.replace(self._targets[path])
+        if STANDARD_STREAM in self._drafts:
+            sys.stdout.flush()
+            with self._drafts[STANDARD_STREAM].open("rb") as lines:
+                shutil.copyfileobj(lines, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+
+
+def _checked_target(path: Path) -> Path:
+    """The file to replace: where the path leads, so that a link stays a link."""
+    if known_format(path) == "xlsx":
+        import_extra("xlsxwriter", "excel", "Writing .xlsx")
+    if path == STANDARD_STREAM:
+        return path
+    try:
+        target = path.expanduser().resolve()
+        if not target.parent.is_dir():
+            raise InputError(
+                f"Cannot write {path}: there is no folder {path.parent}. Make it first."
+            )
+        if target.exists() and not target.is_file():
+            raise InputError(f"Cannot write {path}: it is not a plain file. Choose another name.")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise InputError(f"Cannot write {path}: it is read-only. Choose another name.")
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except (OSError, RuntimeError) as fault:
+        reason = getattr(fault, "strerror", fault)
+        raise InputError(f"Cannot write {path}: {reason}. Choose another place.") from None
+    return target
+
+
+def _identity(path: Path) -> Hashable:
+    """Equal for two names of one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path
+    return status.st_dev, status.st_ino
+
+
+def _identities(inputs: Sequence[Path]) -> Iterator[Hashable]:
+    for path in inputs:
+        if path != STANDARD_STREAM:
+            yield from map(_identity, expand(path)[1])
+        else:
+            # Standard input may be a file, or no descriptor at all.
+            with suppress(OSError, ValueError):
+                status = os.fstat(sys.stdin.fileno())
+                yield status.st_dev, status.st_ino

@@ -1,0 +1,58 @@
+"""The files that a path, a folder or a glob stands for."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from twinsift.errors import InputError
+from twinsift.io.formats import STANDARD_STREAM
+
+_CLUTTER = ("_SUCCESS", "__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def expand(path: Path) -> tuple[Path | None, list[Path]]:
+    """The folder that names are relative to (None for a single file), and the files, sorted."""
+    if path == STANDARD_STREAM:
+        return None, [path]
+    try:
+        path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown user)
+        if path.is_dir():
+            root, files = path, list(_walk(path, ()))
+        elif path.exists():
+            return None, [path]
+        elif glob.has_magic(str(path)):
+            root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
+            # Path.glob would match hidden files too.
+            matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+            files = [file for match in matches if _shown(match) for file in _walk(match, ())]
+        else:
+            raise InputError(f"{_brief(path)} does not exist. Check the path.")
+    except (OSError, ValueError) as fault:
+        reason = getattr(fault, "strerror", fault)
+        where = getattr(fault, "filename", None) or path
+        raise InputError(f"Cannot read {_brief(where)}: {reason}. Check the path.") from None
+    if not files:
+        raise InputError(f"There are no files in {_brief(path)}. Check the path.")
+    return root, sorted(set(files), key=Path.as_posix)
+
+
+def _brief(path: object) -> str:
+    """A long text passed in place of a list is taken for a path, and must not flood a message."""
+    line = " ".join(str(path).splitlines())
+    return line if len(line) <= 300 else f"{line[:100]}..."
+
+
+def _shown(path: Path) -> bool:
+    return not path.name.startswith((".", "~$")) and path.name not in _CLUTTER
+
+
+def _walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif (real := path.resolve()) not in above:
+        for entry in filter(_shown, path.iterdir()):
+            yield from _walk(entry, (*above, real))

@@ -1,0 +1,170 @@
+"""Lists of strings or dicts, and the JSON and JSON Lines files that hold them."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, compress, islice
+from typing import Any
+
+import polars as pl
+
+from twinsift.errors import InputError
+from twinsift.io.cells import column_of, is_missing, text_of, to_json
+from twinsift.io.table import Mask, Table, fold, quoted
+
+MOST_NESTING = 200
+_BATCH = 10_000
+_SPACE = re.compile(r"\s*")
+
+
+def table_of(name: str, rows: Sequence[Any]) -> Table:
+    """The table of a list of strings or of dicts."""
+    first = next((row for row in rows if not is_missing(row)), "")
+    if not isinstance(first, Mapping | list | tuple):
+        names = ["text"] if rows else []
+        return Table(name, names, len(rows), lambda _: column_of(rows), bare=bool(rows))
+    if set(map(type, rows)) != {dict}:
+        for at, row in enumerate(rows):
+            if not isinstance(row, Mapping) and not is_missing(row):
+                raise InputError(
+                    f"{name} row {at} (counting from 0) is {quoted([row])}, with no column names. "
+                    "Make every row a text, or every row a record with named fields."
+                )
+        rows = [row if isinstance(row, Mapping) else {} for row in rows]
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    names = [text_of(key) or "" for key in keys]
+    return Table(name, names, len(rows), lambda at: column_of([row.get(keys[at]) for row in rows]))
+
+
+def read_json(
+    name: str, data: bytes, again: Callable[[], bytes], wanted: Sequence[str], id_name: str
+) -> Table:
+    """The table in JSON or JSON Lines: programs write each under the other's extension.
+
+    `again` gives `data` anew, so that it need not be held beside the columns read from it.
+    """
+    frame = _read_fast(data, id_name)
+    if frame is not None and (frame.height > 1 or not any(t.is_nested() for t in frame.dtypes)):
+
+        def exact(mask: Mask) -> pl.DataFrame:
+            rows = [json.loads(line) for line in compress(_lines(again()), mask.tolist())]
+            return pl.DataFrame(
+                {key: column_of([r.get(key) for r in rows]) for key in frame.schema}
+            )
+
+        def records(mask: Mask) -> Iterator[bytes]:
+            return _blocks(compress(_lines(again()), mask.tolist()))
+
+        return replace(Table.of(name, frame), records=records, exact=exact)
+    values = _parse(name, data.decode())
+    rows = _rows_in(name, values[0], wanted) if len(values) == 1 else values
+    return replace(
+        table_of(name, rows),
+        records=lambda mask: _blocks(to_json(row).encode() for row in compress(rows, mask)),
+    )
+
+
+def _lines(data: bytes) -> Iterator[bytes]:
+    return filter(None, map(bytes.strip, io.BytesIO(data)))
+
+
+def _blocks(lines: Iterator[bytes]) -> Iterator[bytes]:
+    while batch := list(islice(lines, _BATCH)):
+        yield b"\n".join([*batch, b""])
+
+
+def _read_fast(data: bytes, id_name: str) -> pl.DataFrame | None:
+    """What polars makes of one object a line, or None if it fails or would alter an id."""
+    if not data.startswith(b"{"):
+        return None
+    try:
+        frame = pl.read_ndjson(data, infer_schema_length=None)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+    for ids in (column for column in frame if fold(column.name) == fold(id_name)):
+        if ids.dtype == pl.String:
+            # polars turns 7 into "7" when another id is a string.
+            key = re.escape(to_json(ids.name).encode())
+            if re.search(key + rb'\s*:\s*[^\s"n]', data) and (
+                ids.str.contains(r"^(?:-?[\d.]+$|true|false|[\[{])").any()
+            ):
+                return None
+        elif not ids.dtype.is_integer():
+            return None
+    return frame if frame.width else None
+
+
+def _parse(name: str, text: str) -> list[Any]:
+    """Each JSON value in the text."""
+    decode = json.JSONDecoder().raw_decode
+    values, at = [], 0
+    while (space := _SPACE.match(text, at)) and (at := space.end()) < len(text):
+        try:
+            value, end = decode(text, at)
+            if text.count("[", at, end) + text.count("{", at, end) > MOST_NESTING:
+                _check_nesting(value)
+        except (ValueError, RecursionError) as fault:
+            line = text.count("\n", 0, at) + 1
+            problem = f"nests deeper than {MOST_NESTING} levels, which is the limit"
+            if isinstance(fault, json.JSONDecodeError):
+                # A record cut at the end of its line is noticed only on the next.
+                is_cut = text.startswith("{", at) and not text[at:].startswith(("{\n", "{\r"))
+                line = line if is_cut else fault.lineno
+                problem = f"is not valid JSON ({fault.msg.removesuffix(' at')})"
+            elif isinstance(fault, ValueError):
+                problem = "has a number with too many digits"
+            raise InputError(f"{name} line {line} {problem}. Mend or remove it.") from None
+        values.append(value)
+        at = end
+    return values
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MOST_NESTING):
+        inner = chain.from_iterable(v.values() if isinstance(v, dict) else v for v in level)
+        level = [v for v in inner if isinstance(v, dict | list)]
+    if level:
+        raise RecursionError
+
+
+def _rows_in(name: str, document: Any, wanted: Sequence[str]) -> list[Any]:
+    """The records of a document: an array, the layouts that pandas writes, or an API's envelope."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    known = [value for key, value in document.items() if fold(key) in wanted]
+    values = list(document.values())
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        if all(isinstance(row, list) for row in document["data"]):
+            return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+    elif values and all(isinstance(value, dict) for value in values):
+        if known:
+            labels = dict.fromkeys(chain.from_iterable(values))
+            return [{key: cells.get(label) for key, cells in document.items()} for label in labels]
+        if any(fold(key) in wanted for key in values[0]):
+            has_id = any(fold(key) == "id" for key in values[0])
+            return values if has_id else [{"id": key} | row for key, row in document.items()]
+    elif known and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    if any(fold(key) == wanted[0] and isinstance(v, str) for key, v in document.items()):
+        return [document]
+    lists = dict(_record_lists(document, wanted))
+    if len(lists) > 1:
+        raise InputError(
+            f"{name} holds several lists of records: {quoted(list(lists))}. Save one to a file."
+        )
+    return next(iter(lists.values()), [document])
+
+
+def _record_lists(document: dict[str, Any], wanted: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    for key, value in document.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", rows) for inner, rows in _record_lists(value, wanted))
+        elif isinstance(value, list):
+            first = value[0] if value else None
+            if len(document) == 1 or (isinstance(first, dict) and {*map(fold, first)} & {*wanted}):
+                yield key, value

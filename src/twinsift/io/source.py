@@ -1,0 +1,225 @@
+"""Any input as one thing that gives items to the rules and rows back to the user."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from twinsift.errors import InputError
+from twinsift.io.cells import as_text, stack, typed
+from twinsift.io.dates import as_times
+from twinsift.io.files import read_paths
+from twinsift.io.formats import name_of
+from twinsift.io.frames import Take, adapt, is_frame
+from twinsift.io.ranks import as_ranks
+from twinsift.io.table import CellError, Mask, Table, fold, quoted
+from twinsift.items import Items
+from twinsift.settings import Settings
+
+_USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "time": "published"}
+_CONTENT = ("text", "title", "url")
+
+
+def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
+    """Read paths, or wrap what is in memory. A list of strings is texts, never paths."""
+    if isinstance(data, str | os.PathLike):
+        data = [Path(data)]
+    elif isinstance(data, Iterable) and not (
+        isinstance(data, tuple | bytes | Mapping) or is_frame(data)
+    ):
+        data = list(data)
+    if isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike):
+        paths = [Path(path) for path in data]
+        tables, files = read_paths(paths, settings)
+        name = name_of(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+        return Source(name, tuple(files), tables, settings.text or "text", reference)
+    table, take = adapt(data, "the reference" if reference else "the input")
+    return Source(table.name, (), [table], settings.text or "text", reference, take)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The rows of one input, which may span several files."""
+
+    name: str
+    files: tuple[Path, ...]
+    tables: Sequence[Table]
+    text_column: str
+    reference: bool = False
+    own_take: Take | None = None
+
+    def __len__(self) -> int:
+        return sum(table.height for table in self.tables)
+
+    def items(self, settings: Settings) -> Items:
+        """The fields that these settings read."""
+        names = {field: getattr(settings, field) or usual for field, usual in _USUAL.items()}
+        fields: dict[str, pl.Series | None] = {**self._content(settings, names)}
+        if not self.reference and settings.time:
+            self._require(settings.time, "--time {}")
+        if settings.window:
+            fields["time"] = self._read(names["time"], "--time {}", as_times)
+        if settings.within:
+            fields["within"] = self._read(settings.within, "--within {}", _as_labels)
+        if settings.rank_column and not self.reference:
+            flag = f"--keep {settings.keep_rule[:4]}{{}}"
+            fields["rank"] = self._read(settings.rank_column, flag, as_ranks)
+        named = {name: found.alias(name) for name, found in fields.items() if found is not None}
+        return Items(id=self._ids(settings.id).alias("id"), **named)
+
+    def take(self, mask: Mask) -> Any:
+        """The chosen rows, in the type that came in. Files give a polars frame."""
+        if self.own_take:
+            return self.own_take(mask)
+        return pl.DataFrame([typed(column) for column in self.rows(mask)])
+
+    def split(self, mask: Mask) -> Iterator[tuple[Table, Mask]]:
+        """Each table, with its part of the mask."""
+        ends = np.cumsum([table.height for table in self.tables])
+        return zip(self.tables, np.split(mask, ends[:-1]), strict=True)
+
+    def rows(self, mask: Mask) -> pl.DataFrame:
+        """The chosen rows of all tables. Names that differ only in case make one column."""
+        frames = [table.rows(part) for table, part in self.split(mask)]
+        if len(frames) == 1:
+            return frames[0]
+        spelling: dict[str, str] = {}
+        for at, frame in enumerate(frames):
+            if len(set(map(fold, frame.columns))) == frame.width:
+                frames[at] = frame.rename(
+                    {n: spelling.setdefault(fold(n), n) for n in frame.schema}
+                )
+        names = dict.fromkeys(name for frame in frames for name in frame.schema)
+        return pl.DataFrame(
+            {
+                name: stack([f[name] if name in f.schema else _gap(f.height) for f in frames])
+                for name in names
+            }
+        )
+
+    def _content(self, settings: Settings, names: dict[str, str]) -> dict[str, pl.Series]:
+        """Text, title and URL. Every file must have what the rules read."""
+        own = [field for field in ("title", "url") if field in settings.match]
+        text_rule = len(own) < len(settings.match)
+        read = {*own, *(("text", "title") if text_rule or settings.keep_rule == "longest" else ())}
+        for field in _CONTENT:
+            explicit = getattr(settings, field) and (field in read or not self.reference)
+            if explicit and not all(table.bare for table in self.tables):
+                self._require(names[field], f"--{field} {{}}")
+        parts: list[dict[str, pl.Series]] = []
+        for table in self.tables:
+            if table.bare:
+                serves = {"text"} if text_rule else read - ({"title"} - {*own})
+                at = dict.fromkeys(serves, len(table.names) - 1)
+            else:
+                at = {f: found for f in read if (found := table.find(names[f])) is not None}
+            lacking = [field for field in own if field not in at]
+            if text_rule and not at.keys() & {"text", "title"}:
+                lacking.insert(0, "text")
+            if lacking and (table.names or table.height):
+                raise _no_column(table, names[lacking[0]], f"--{lacking[0]} {{}}")
+            part = {field: as_text(table.column(found)) for field, found in at.items()}
+            parts.append(part | dict.fromkeys(lacking, _gap(0)))
+        return {
+            field: stack(
+                [
+                    part[field] if field in part else _gap(table.height)
+                    for table, part in zip(self.tables, parts, strict=True)
+                ]
+            )
+            for field in _CONTENT
+            if any(field in part for part in parts)
+        }
+
+    def _require(self, name: str, flag: str) -> None:
+        headed = [table for table in self.tables if table.names or table.height]
+        if headed and all(table.find(name) is None for table in headed):
+            raise _no_column(headed[0], name, flag)
+
+    def _read(self, name: str, flag: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        """A column of all tables, converted as a whole."""
+        self._require(name, flag)
+        found = [(table, table.find(name)) for table in self.tables]
+        column = stack([_gap(t.height) if at is None else t.column(at) for t, at in found])
+        try:
+            return convert(column)
+        except CellError as fault:
+            raise InputError(
+                f"{self._where(fault.row)}, column {quoted([name])}: {fault}"
+            ) from None
+
+    def _where(self, row: int) -> str:
+        for table in self.tables:
+            if row < table.height:
+                break
+            row -= table.height
+        return f"{table.name} row {row} (counting from 0)"
+
+    def _ids(self, name: str | None) -> pl.Series:
+        # Plain strings can be the reference for a table whose id column has a name of its own.
+        if self.reference and all(table.bare for table in self.tables):
+            name = None
+        if name is None and all(table.find("id") is None for table in self.tables):
+            return pl.int_range(len(self), dtype=pl.Int64, eager=True)
+        return self._read(name or "id", "--id {}", self._checked_ids)
+
+    def _checked_ids(self, ids: pl.Series) -> pl.Series:
+        mend = "Give each row its own id, name another column with --id, or remove this one."
+        missing = ids.is_null()
+        if ids.dtype == pl.String:
+            missing |= ids == ""
+        elif ids.dtype.is_float():
+            missing |= ids.is_nan()
+        if missing.any():
+            raise CellError(missing.arg_true()[0], f"the id is missing. {mend}")
+        keys = pl.Series(list(map(ascii, ids.to_list()))) if ids.dtype == pl.Object else ids
+        if keys.n_unique() < len(keys):
+            row = (~keys.is_first_distinct()).arg_true()[0]
+            first = keys.head(row + 1).is_duplicated().arg_true()[0]
+            (repeated,) = ids.slice(row, 1).to_list()
+            raise CellError(
+                row, f"the id {quoted([repeated])} is also on {self._where(first)}. {mend}"
+            )
+        return ids
+
+
+def _gap(height: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(height)
+
+
+def _as_labels(column: pl.Series) -> pl.Series:
+    text = as_text(column).str.strip_chars()
+    if column.dtype != pl.String:
+        # A column with a gap has 1.0 where another has 1.
+        text = text.str.replace(r"^(-?\d+)\.0$", "$1")
+    return text.set(text == "", None)
+
+
+def _no_column(table: Table, name: str, flag: str) -> InputError:
+    if table.bare:
+        return InputError(
+            f"{table.name} is plain texts, with no column {quoted([name])}. Pass a table."
+        )
+    import difflib
+
+    hints = [name]
+    if flag.startswith("--text"):
+        hints += ["body", "content", "message", "description", "sentence", "headline", "comment"]
+    elif flag.startswith(("--time", "--url", "--title")):
+        hints += {"--tim": ["date", "time", "created"], "--url": ["link"]}.get(
+            flag[:5], ["headline"]
+        )
+    folded = {fold(column): column for column in table.names}
+    close = [c for hint in hints for c in difflib.get_close_matches(fold(hint), folded, 1, 0.75)]
+    guess = shlex.quote(folded[close[0]].strip()) if close else "COLUMN"
+    return InputError(
+        f"{table.name} has no column {quoted([name])}; it has {quoted(table.names) or 'none'}. "
+        f"Pass {flag.format(guess)}."
+    )

@@ -1,0 +1,87 @@
+"""One shape for whatever was read, so that columns are found in one way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from twinsift.errors import InputError
+from twinsift.io.cells import to_json
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def fold(name: object) -> str:
+    """A column's name without its letter case and stray spaces."""
+    return " ".join(str(name).replace("\ufeff", "").split()).casefold()
+
+
+def quoted(values: Sequence[Any], most: int = 12) -> str:
+    """Values for a message: short, and on one line."""
+    shown = (to_json(value) for value in values[:most])
+    listed = ", ".join(text if len(text) <= 80 else f"{text[:77]}..." for text in shown)
+    return listed + (f" and {len(values) - most} more" if len(values) > most else "")
+
+
+class CellError(ValueError):
+    """A value that cannot be read. Whoever catches this knows the file and the column."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(problem)
+        self.row = row
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of one file, sheet, folder or object in memory."""
+
+    name: str
+    names: Sequence[str]
+    height: int
+    column: Callable[[int], pl.Series]
+    """The column at this position. It is converted only when asked for."""
+    bare: bool = False
+    """Whether the input is strings with no header, which then stand in the column "text"."""
+    records: Callable[[Mask], Iterable[bytes]] | None = None
+    """For JSON, the chosen rows as they were written, in blocks of whole JSON Lines."""
+    exact: Callable[[Mask], pl.DataFrame] | None = None
+    """The chosen rows, where `column` trades the types of mixed values for speed."""
+
+    @classmethod
+    def of(cls, name: str, frame: pl.DataFrame, *, bare: bool = False) -> Table:
+        """The table of a polars frame."""
+        return cls(name, frame.columns, frame.height, frame.to_series, bare)
+
+    def find(self, wanted: str) -> int | None:
+        """The position of a column. An exact name wins over one in another letter case."""
+        found = [at for at, name in enumerate(self.names) if name == wanted]
+        found = found or [at for at, name in enumerate(self.names) if fold(name) == fold(wanted)]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.name} has {len(found)} columns named {quoted([wanted])}. Keep just one."
+            )
+        return found[0] if found else None
+
+    def rows(self, mask: Mask) -> pl.DataFrame:
+        """The chosen rows, with their values as given."""
+        if self.exact:
+            return self.exact(mask)
+        columns = {name: self.column(at) for at, name in enumerate(distinct(self.names))}
+        return pl.DataFrame(columns).filter(pl.Series(mask)) if columns else pl.DataFrame()
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each repeat, as a frame needs them."""
+    unique: dict[str, None] = {}
+    for name in names:
+        candidate, number = name, 1
+        while candidate in unique or (number > 1 and candidate in names):
+            number += 1
+            candidate = f"{name}_{number}"
+        unique[candidate] = None
+    return list(unique)
