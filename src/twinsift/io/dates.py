@@ -44,7 +44,7 @@ def as_times(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Datetime, pl.Date):
         return column.cast(pl.Datetime("us")).dt.replace_time_zone("UTC")
     given = as_spelling(column)
-    numbers = given.cast(pl.Float64, strict=False)
+    numbers = given.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     times = _from_numbers(given, numbers)
     text = given.set(numbers.is_not_null(), None)
     text = _year_first(text).str.replace(_YEAR_FIRST, "$1-$2-$3 ").str.strip_chars_end()
@@ -120,6 +120,7 @@ def _parse(text: str) -> datetime | None:
     def zone(name: str | None, offset: int | None) -> int | None:
         return offset if offset is not None or name is None else _ZONES[name] * 3600
 
+    text = text.partition(" (")[0] if text.endswith(" Time)") else text
     # dateutil reads GMT+2 as POSIX does, two hours behind, and people mean ahead.
     for name in ("GMT", "UTC"):
         text = text.replace(f"{name}+", "+").replace(f"{name}-", "-")

@@ -59,15 +59,15 @@ def _sniff(
         try:
             rows.extend(islice(_split(name, sample, 0, _Dialect(separator)), HEADER_ROWS))
         except InputError as fault:
-            faults.append(fault)
+            faults.append(str(fault))
         if any(any(cells) for cells, _ in rows):
             header = find_header([cells for cells, _ in rows], wanted)
             readings.append((header, separator, *rows[header.row]))
     if not readings:
         if faults:
-            raise faults[0]
+            raise InputError(faults[0])
         return _Dialect(usual), [], 0
-    _, separator, cells, start = max(readings, key=lambda reading: reading[0])
+    _, separator, cells, start = max(readings, key=lambda reading: reading[0].odds)
     names = [cell or "" for cell in cells]
     if len(names) == 1:
         return _Dialect(""), names, start
@@ -108,7 +108,7 @@ def _well_formed(data: bytes, start: int, separator: str) -> bool:
 
     polars drops the quotes of `"a" and "b"` without a word, so it sees only files that pass.
     """
-    if start > 0 and data[start - 1] == _CR:
+    if data[start - 1] != _LF:
         return False
     edge = np.zeros(256, dtype=bool)
     edge[[_QUOTE, _CR, _LF, *separator.encode()]] = True
@@ -151,7 +151,9 @@ def _read_row_a_line(data: bytes, start: int, width: int) -> pl.DataFrame | None
     if data[start - 1] != _LF or (width == 1 and _well_formed(data, start, "")):
         return None
     lines = pl.read_lines(data).to_series().slice(data.count(b"\n", 0, start))
-    if ((lines.str.count_matches("\t", literal=True) != width - 1) & (lines != "")).any():
+    if (
+        (lines.str.count_matches("\t", literal=True) != width - 1) & lines.str.contains(r"[^ ]")
+    ).any():
         return None
     del lines
     frame = _read_fast(data, start, "\t", width, None)

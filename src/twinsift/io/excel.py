@@ -6,6 +6,7 @@ import io
 import math
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -26,6 +27,7 @@ MOST_ROWS = 1_048_576
 MOST_COLUMNS = 16_384
 MOST_CHARACTERS = 32_767
 MOST_CELLS = 200_000_000
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _EXACT = 10**15
 _OTHERWISE = "Write .parquet, .csv or .jsonl instead."
 
@@ -38,12 +40,12 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> list[Table]:
         _check_size(path, data)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python()
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
-    except (calamine.CalamineError, zipfile.BadZipFile, OSError) as fault:
+    except (calamine.CalamineError, *_DAMAGED) as fault:
         raise InputError(
             f"{path} is not a readable workbook ({fault}). Save it as .xlsx, with no password."
         ) from None
@@ -52,7 +54,7 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> list[Table]:
     }
     if not headers:
         return [Table.of(str(path), pl.DataFrame())]
-    best = max(headers, key=headers.__getitem__)
+    best = max(headers, key=lambda name: headers[name].odds)
     chosen = [best]
     if any(headers[best].known):
         telling = headers[best].known.index(True)

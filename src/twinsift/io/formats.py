@@ -18,8 +18,15 @@ TEXT_FORMATS = ("csv", "tsv", "jsonl", "json", "txt")
 FORMATS = (*TEXT_FORMATS, "parquet", "xlsx")
 _ALIASES = {"ndjson": "jsonl", "tab": "tsv", "pq": "parquet"}
 _COMPRESSIONS = (".gz", ".zst")
-# These spell other scripts in ASCII bytes, so plain text can pass for them.
-_ASCII_LOOKALIKES = ("utf-7", "hz")
+# These spell other scripts in ASCII bytes, so valid UTF-8 can pass for them.
+_ASCII_LOOKALIKES = (
+    "utf-7",
+    "hz",
+    "iso2022_kr",
+    "iso2022_jp_2",
+    "iso2022_jp_2004",
+    "iso2022_jp_ext",
+)
 MOST_UNPACKED = 2**30
 MOST_RATIO = 100
 
@@ -108,9 +115,11 @@ def read_utf8(path: Path) -> bytes:
         data, max_bytes=len(data) or 1, exclude_encodings=_ASCII_LOOKALIKES, no_match_encoding=None
     )
     encoding = codecs.lookup(found["encoding"] or "utf-8-sig").name
-    if encoding in ("ascii", "utf-8"):
-        return data
     try:
+        if encoding in ("ascii", "utf-8"):
+            # UTF-8 is passed on uncopied. chardet has checked all but a last, cut character.
+            data[data.rfind(b"\n") + 1 :].decode()
+            return data
         return data.decode(encoding).encode()
     except UnicodeError:
         raise InputError(

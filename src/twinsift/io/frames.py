@@ -72,7 +72,7 @@ def adapt(data: Any, name: str) -> tuple[Table, Take]:
         return table, lambda mask: data.select(np.flatnonzero(mask))
     mend = "Pass a list of strings or dicts, a pandas, polars or pyarrow table, or a path."
     if isinstance(data, Mapping):
-        mend = f"Pick one of {quoted(list(data))}, or make a table of them."
+        mend = f"Pass one of its values ({quoted(list(data))}), or a table made of them."
     raise InputError(f"Cannot read {name}, which is of type {type(data).__name__}. {mend}")
 
 

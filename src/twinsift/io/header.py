@@ -13,37 +13,37 @@ HEADER_ROWS = 100
 
 
 class Header(NamedTuple):
-    """A row that may be the header. The greater of two is the likelier."""
+    """The row that names the columns."""
 
+    row: int
     known: tuple[bool, ...]
     """Which of the wanted names it holds."""
-    width: int
-    height: int
-    """Minus the row's number, so that a tie goes to the higher row."""
-
-    @property
-    def row(self) -> int:
-        return -self.height
+    odds: tuple[int, ...]
+    """Greater for the likelier of two headers."""
 
 
 def find_header(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> Header:
     """The likeliest header among the first rows. `wanted` is folded, most telling first.
 
-    A row that follows a full row is data, whatever words it holds.
+    Below a full row, one cell that reads "text" is data: it takes two such names to be a header.
     """
     filled = [
         [fold(cell) for cell in row if cell is not None and str(cell).strip()] for row in rows
     ]
     widest = max(map(len, filled), default=0)
-    first = next((at for at, cells in enumerate(filled) if cells), 0)
-    first = next((at for at, cells in enumerate(filled) if len(cells) * 2 > widest), first)
-    best = Header((False,) * len(wanted), len(filled[first]) if filled else 0, -first)
-    in_table = False
+    first = next((at for at, cells in enumerate(filled) if len(cells) * 2 > widest), 0)
+    best = Header(first, (False,) * len(wanted), (0, 0, len(filled[first]), 0, -first))
+    in_table, gaps = False, 0
     for at, cells in enumerate(filled):
         known = tuple(name in cells for name in wanted)
-        if any(known) and not in_table:
-            best = max(best, Header(known, len(cells), -at))
-        in_table = bool(cells) and (in_table or len(cells) == widest)
+        if len({*cells} & {*wanted}) > in_table:
+            # Export details such as "Title, ..." end in an empty row, so a tie goes below it.
+            odds = (known[0], sum(known), len(cells), gaps, -at)
+            best = max(best, Header(at, known, odds), key=lambda header: header.odds)
+        # Over a single column, a title is as wide as the table.
+        is_full = len(cells) == widest and (widest > 1 or at > first)
+        in_table = bool(cells) and (in_table or is_full)
+        gaps += not cells
     return best
 
 
@@ -63,5 +63,7 @@ def headed_table(name: str, header: Sequence[str], columns: Sequence[pl.Series])
             else pl.col(at).is_null()
             for at, dtype in frame.schema.items()
         )
-        frame = frame.filter(~blank)
+        # Filtering copies the columns, even when every row passes.
+        if (empty := frame.select(blank).to_series()).any():
+            frame = frame.filter(~empty)
     return Table(name, [title for title, _ in kept], frame.height, frame.to_series)

@@ -86,6 +86,8 @@ class Outputs:
                 if not to_stdout and target.exists():
                     shutil.copymode(target, draft)
                 with through_compression(path, file, "wb") as stream:
+                    # Without a write, zstd makes an empty file, which is not valid zstd.
+                    stream.write(b"")
                     yield stream
         except OSError as fault:
             raise InputError(f"Cannot write {path}: {fault.strerror or fault}.") from None

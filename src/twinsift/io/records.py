@@ -5,11 +5,13 @@ from __future__ import annotations
 import io
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress, islice
+from os import PathLike
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from twinsift.errors import InputError
@@ -18,7 +20,7 @@ from twinsift.io.table import Mask, Table, fold, quoted
 
 MOST_NESTING = 200
 _BATCH = 10_000
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"[\s\ufeff]*")
 
 
 def table_of(name: str, rows: Sequence[Any]) -> Table:
@@ -26,18 +28,31 @@ def table_of(name: str, rows: Sequence[Any]) -> Table:
     first = next((row for row in rows if not is_missing(row)), "")
     if not isinstance(first, Mapping | list | tuple):
         names = ["text"] if rows else []
-        return Table(name, names, len(rows), lambda _: column_of(rows), bare=bool(rows))
+        return Table(name, names, len(rows), lambda _: _texts(name, rows), bare=bool(rows))
     if set(map(type, rows)) != {dict}:
         for at, row in enumerate(rows):
             if not isinstance(row, Mapping) and not is_missing(row):
-                raise InputError(
-                    f"{name} row {at} (counting from 0) is {quoted([row])}, with no column names. "
-                    "Make every row a text, or every row a record with named fields."
-                )
+                raise _odd_row(name, at, row)
         rows = [row if isinstance(row, Mapping) else {} for row in rows]
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
     names = [text_of(key) or "" for key in keys]
     return Table(name, names, len(rows), lambda at: column_of([row.get(keys[at]) for row in rows]))
+
+
+def _texts(name: str, rows: Sequence[Any]) -> pl.Series:
+    texts = column_of(rows)
+    if texts.dtype == pl.Object:
+        for at, row in enumerate(rows):
+            if isinstance(row, Mapping | PathLike):
+                raise _odd_row(name, at, row)
+    return texts
+
+
+def _odd_row(name: str, at: int, row: Any) -> InputError:
+    return InputError(
+        f"{name} row {at} (counting from 0) is {quoted([row])}. "
+        "Make every row a text, or every row a record with named fields."
+    )
 
 
 def read_json(
@@ -47,19 +62,8 @@ def read_json(
 
     `again` gives `data` anew, so that it need not be held beside the columns read from it.
     """
-    frame = _read_fast(data, id_name)
-    if frame is not None and (frame.height > 1 or not any(t.is_nested() for t in frame.dtypes)):
-
-        def exact(mask: Mask) -> pl.DataFrame:
-            rows = [json.loads(line) for line in compress(_lines(again()), mask.tolist())]
-            return pl.DataFrame(
-                {key: column_of([r.get(key) for r in rows]) for key in frame.schema}
-            )
-
-        def records(mask: Mask) -> Iterator[bytes]:
-            return _blocks(compress(_lines(again()), mask.tolist()))
-
-        return replace(Table.of(name, frame), records=records, exact=exact)
+    if (read := _read_flat_columns(data, id_name)) is not None:
+        return _lines_table(name, *read, again)
     values = _parse(name, data.decode())
     rows = _rows_in(name, values[0], wanted) if len(values) == 1 else values
     return replace(
@@ -68,8 +72,25 @@ def read_json(
     )
 
 
-def _lines(data: bytes) -> Iterator[bytes]:
-    return filter(None, map(bytes.strip, io.BytesIO(data)))
+def _lines_table(
+    name: str, keys: list[str], flat: pl.DataFrame, again: Callable[[], bytes]
+) -> Table:
+    def lines(mask: Mask) -> Iterator[bytes]:
+        return compress(filter(None, map(bytes.strip, io.BytesIO(again()))), mask.tolist())
+
+    def exact(mask: Mask) -> pl.DataFrame:
+        rows = list(map(json.loads, lines(mask)))
+        return pl.DataFrame({key: column_of([row.get(key) for row in rows]) for key in keys})
+
+    def column(at: int) -> pl.Series:
+        if keys[at] in flat.schema:
+            return flat[keys[at]]
+        return column_of([json.loads(line).get(keys[at]) for line in lines(every)])
+
+    every = np.ones(flat.height, dtype=bool)
+    return Table(
+        name, keys, flat.height, column, records=lambda mask: _blocks(lines(mask)), exact=exact
+    )
 
 
 def _blocks(lines: Iterator[bytes]) -> Iterator[bytes]:
@@ -77,25 +98,49 @@ def _blocks(lines: Iterator[bytes]) -> Iterator[bytes]:
         yield b"\n".join([*batch, b""])
 
 
-def _read_fast(data: bytes, id_name: str) -> pl.DataFrame | None:
-    """What polars makes of one object a line, or None if it fails or would alter an id."""
-    if not data.startswith(b"{"):
+def _read_flat_columns(data: bytes, id_name: str) -> tuple[list[str], pl.DataFrame] | None:
+    """The keys of one object a line, and those columns that polars reads faithfully.
+
+    Nested values are left unread: polars would give every row a cell for every inner key.
+    """
+    if not data.startswith(b"{") or not 0 < data.find(b"\n") < len(data) - 1:
         return None
     try:
-        frame = pl.read_ndjson(data, infer_schema_length=None)
+        schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+        flat = {key: dtype for key, dtype in schema.items() if not dtype.is_nested()}
+        if not flat or _too_deep(schema.dtypes(), _inner_types):
+            return None
+        frame = pl.read_ndjson(data, schema=flat)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
     for ids in (column for column in frame if fold(column.name) == fold(id_name)):
-        if ids.dtype == pl.String:
-            # polars turns 7 into "7" when another id is a string.
-            key = re.escape(to_json(ids.name).encode())
-            if re.search(key + rb'\s*:\s*[^\s"n]', data) and (
-                ids.str.contains(r"^(?:-?[\d.]+$|true|false|[\[{])").any()
-            ):
-                return None
-        elif not ids.dtype.is_integer():
-            return None
-    return frame if frame.width else None
+        if not _is_faithful(ids, data):
+            frame = frame[[key for key in frame.columns if key != ids.name]]
+    return (schema.names(), frame) if frame.width else None
+
+
+def _is_faithful(ids: pl.Series, data: bytes) -> bool:
+    """polars turns 7 into "7" or 7.0 to suit the other ids."""
+    if ids.dtype != pl.String:
+        return ids.dtype.is_integer()
+    unquoted = re.escape(to_json(ids.name).encode()) + rb'\s*:\s*[^\s"n]'
+    return not (ids.str.contains(r"^(?:-?\d|true|false|[\[{])").any() and re.search(unquoted, data))
+
+
+def _inner_types(dtype: Any) -> Iterable[Any]:
+    if isinstance(dtype, pl.Struct):
+        return (field.dtype for field in dtype.fields)
+    return [dtype.inner] if isinstance(dtype, pl.List) else ()
+
+
+def _inner_values(value: Any) -> Iterable[Any]:
+    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+
+
+def _too_deep(level: Sequence[Any], inner: Callable[[Any], Iterable[Any]]) -> bool:
+    for _ in range(MOST_NESTING):
+        level = list(chain.from_iterable(map(inner, level)))
+    return bool(level)
 
 
 def _parse(name: str, text: str) -> list[Any]:
@@ -105,8 +150,9 @@ def _parse(name: str, text: str) -> list[Any]:
     while (space := _SPACE.match(text, at)) and (at := space.end()) < len(text):
         try:
             value, end = decode(text, at)
-            if text.count("[", at, end) + text.count("{", at, end) > MOST_NESTING:
-                _check_nesting(value)
+            brackets = text.count("[", at, end) + text.count("{", at, end)
+            if brackets > MOST_NESTING and _too_deep([value], _inner_values):
+                raise RecursionError
         except (ValueError, RecursionError) as fault:
             line = text.count("\n", 0, at) + 1
             problem = f"nests deeper than {MOST_NESTING} levels, which is the limit"
@@ -121,15 +167,6 @@ def _parse(name: str, text: str) -> list[Any]:
         values.append(value)
         at = end
     return values
-
-
-def _check_nesting(value: Any) -> None:
-    level = [value]
-    for _ in range(MOST_NESTING):
-        inner = chain.from_iterable(v.values() if isinstance(v, dict) else v for v in level)
-        level = [v for v in inner if isinstance(v, dict | list)]
-    if level:
-        raise RecursionError
 
 
 def _rows_in(name: str, document: Any, wanted: Sequence[str]) -> list[Any]:

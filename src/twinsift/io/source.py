@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,18 +26,26 @@ from twinsift.settings import Settings
 
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "time": "published"}
 _CONTENT = ("text", "title", "url")
+_ALSO_CALLED = {
+    "--text": ("body", "content", "message", "description", "sentence", "headline", "comment"),
+    "--title": ("headline", "subject", "name"),
+    "--url": ("link",),
+    "--time": ("date", "time", "timestamp", "created"),
+}
 
 
 def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
     """Read paths, or wrap what is in memory. A list of strings is texts, never paths."""
     if isinstance(data, str | os.PathLike):
+        if data == "":
+            raise InputError("The path is empty. Name a file, a folder or a glob.")
         data = [Path(data)]
     elif isinstance(data, Iterable) and not (
         isinstance(data, tuple | bytes | Mapping) or is_frame(data)
     ):
         data = list(data)
     if isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike):
-        paths = [Path(path) for path in data]
+        paths = [Path(path if isinstance(path, os.PathLike) else str(path)) for path in data]
         tables, files = read_paths(paths, settings)
         name = name_of(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
         return Source(name, tuple(files), tables, settings.text or "text", reference)
@@ -117,15 +126,15 @@ class Source:
         for table in self.tables:
             if table.bare:
                 serves = {"text"} if text_rule else read - ({"title"} - {*own})
-                at = dict.fromkeys(serves, len(table.names) - 1)
+                found = dict.fromkeys(serves, table.get("text"))
             else:
-                at = {f: found for f in read if (found := table.find(names[f])) is not None}
-            lacking = [field for field in own if field not in at]
-            if text_rule and not at.keys() & {"text", "title"}:
+                found = {field: table.get(names[field]) for field in read}
+            part = {field: as_text(cells) for field, cells in found.items() if cells is not None}
+            lacking = [field for field in own if field not in part]
+            if text_rule and not part.keys() & {"text", "title"}:
                 lacking.insert(0, "text")
             if lacking and (table.names or table.height):
                 raise _no_column(table, names[lacking[0]], f"--{lacking[0]} {{}}")
-            part = {field: as_text(table.column(found)) for field, found in at.items()}
             parts.append(part | dict.fromkeys(lacking, _gap(0)))
         return {
             field: stack(
@@ -140,14 +149,14 @@ class Source:
 
     def _require(self, name: str, flag: str) -> None:
         headed = [table for table in self.tables if table.names or table.height]
-        if headed and all(table.find(name) is None for table in headed):
+        if headed and not any(table.find(name) for table in headed):
             raise _no_column(headed[0], name, flag)
 
     def _read(self, name: str, flag: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
         """A column of all tables, converted as a whole."""
         self._require(name, flag)
-        found = [(table, table.find(name)) for table in self.tables]
-        column = stack([_gap(t.height) if at is None else t.column(at) for t, at in found])
+        found = [(table, table.get(name)) for table in self.tables]
+        column = stack([_gap(t.height) if cells is None else cells for t, cells in found])
         try:
             return convert(column)
         except CellError as fault:
@@ -166,7 +175,7 @@ class Source:
         # Plain strings can be the reference for a table whose id column has a name of its own.
         if self.reference and all(table.bare for table in self.tables):
             name = None
-        if name is None and all(table.find("id") is None for table in self.tables):
+        if name is None and not any(table.find("id") for table in self.tables):
             return pl.int_range(len(self), dtype=pl.Int64, eager=True)
         return self._read(name or "id", "--id {}", self._checked_ids)
 
@@ -207,15 +216,7 @@ def _no_column(table: Table, name: str, flag: str) -> InputError:
         return InputError(
             f"{table.name} is plain texts, with no column {quoted([name])}. Pass a table."
         )
-    import difflib
-
-    hints = [name]
-    if flag.startswith("--text"):
-        hints += ["body", "content", "message", "description", "sentence", "headline", "comment"]
-    elif flag.startswith(("--time", "--url", "--title")):
-        hints += {"--tim": ["date", "time", "created"], "--url": ["link"]}.get(
-            flag[:5], ["headline"]
-        )
+    hints = [name, *_ALSO_CALLED.get(flag.split()[0], ())]
     folded = {fold(column): column for column in table.names}
     close = [c for hint in hints for c in difflib.get_close_matches(fold(hint), folded, 1, 0.75)]
     guess = shlex.quote(folded[close[0]].strip()) if close else "COLUMN"

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from twinsift.errors import InputError
-from twinsift.io.cells import to_json
+from twinsift.io.cells import stack, to_json
 
 Mask: TypeAlias = NDArray[np.bool_]
 
@@ -57,15 +57,26 @@ class Table:
         """The table of a polars frame."""
         return cls(name, frame.columns, frame.height, frame.to_series, bare)
 
-    def find(self, wanted: str) -> int | None:
-        """The position of a column. An exact name wins over one in another letter case."""
-        found = [at for at, name in enumerate(self.names) if name == wanted]
-        found = found or [at for at, name in enumerate(self.names) if fold(name) == fold(wanted)]
-        if len(found) > 1:
+    def find(self, wanted: str) -> list[int]:
+        """The positions of the columns with this name, in any letter case."""
+        return [at for at, name in enumerate(self.names) if fold(name) == fold(wanted)]
+
+    def get(self, wanted: str) -> pl.Series | None:
+        """The column with this name. Of two that fill the same row, the exact name wins."""
+        columns = {at: self.column(at) for at in self.find(wanted)}
+        if len(columns) <= 1:
+            return next(iter(columns.values()), None)
+        # Records from two programs may spell one key in two ways.
+        filled = np.array([column.is_not_null().to_numpy() for column in columns.values()])
+        if (filled.sum(axis=0) <= 1).all():
+            picks = filled.argmax(axis=0) * self.height + np.arange(self.height)
+            return stack(list(columns.values())).gather(picks)
+        exact = [column for at, column in columns.items() if self.names[at] == wanted]
+        if len(exact) != 1:
             raise InputError(
-                f"{self.name} has {len(found)} columns named {quoted([wanted])}. Keep just one."
+                f"{self.name} has {len(columns)} columns named {quoted([wanted])}. Keep just one."
             )
-        return found[0] if found else None
+        return exact[0]
 
     def rows(self, mask: Mask) -> pl.DataFrame:
         """The chosen rows, with their values as given."""

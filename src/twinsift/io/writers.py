@@ -86,13 +86,13 @@ def _delimited(frame: pl.DataFrame, separator: str, *, header: bool) -> bytes:
 def _text_lines(path: Path, frame: pl.DataFrame, text_column: str) -> bytes:
     if not frame.width:
         return b""
-    at = 0 if frame.width == 1 else Table.of(str(path), frame).find(text_column)
+    column = frame.to_series() if frame.width == 1 else Table.of(str(path), frame).get(text_column)
     mend = "Write .csv, .jsonl or .parquet instead."
-    if at is None:
+    if column is None:
         raise InputError(
             f"{path} can hold only texts, and these rows have {quoted(frame.columns)}. {mend}"
         )
-    texts = as_text(frame.to_series(at)).fill_null("")
+    texts = as_text(column).fill_null("")
     if len(broken := texts.filter(texts.str.contains(r"[\r\n]"))):
         raise InputError(
             f"{path} holds one text a line, but {quoted([broken[0]])} has a line break. {mend}"
@@ -100,8 +100,12 @@ def _text_lines(path: Path, frame: pl.DataFrame, text_column: str) -> bytes:
     return (texts + "\n").str.join().item().encode() if len(texts) else b""
 
 
+def _is_beyond_parquet(dtype: pl.DataType) -> bool:
+    return dtype == pl.Object or "Struct({})" in str(dtype)
+
+
 def _write_parquet(path: Path, stream: IO[bytes], frames: Iterator[pl.DataFrame]) -> None:
-    frames = (_with_text(frame, lambda dtype: dtype == pl.Object) for frame in frames)
+    frames = (_with_text(frame, _is_beyond_parquet) for frame in frames)
     first, second = next(frames), next(frames, None)
     if second is None:
         first.rechunk().write_parquet(stream, row_group_size=_ROW_GROUP)
