@@ -116,3 +116,9 @@ def test_what_the_csv_module_writes_comes_back(save, read, monkeypatch, separato
         content = io.StringIO()
         csv.writer(content, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
         assert read(save("a.csv", content.getvalue()))["text"] == texts
+
+
+@pytest.mark.parametrize("second", ["key,text", "key,text,title"])
+def test_a_second_header_hides_no_rows(save, read, second):
+    path = save("a.csv", f"key,text,\n1,a\n\n{second}\n2,b\n")
+    assert read(path)["text"] == ["a", "text", "b"]

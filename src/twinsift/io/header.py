@@ -36,10 +36,13 @@ def find_header(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> Header:
     in_table, gaps = False, 0
     for at, cells in enumerate(filled):
         known = tuple(name in cells for name in wanted)
-        if len({*cells} & {*wanted}) > in_table:
+        if len({*cells} & {*wanted}) > in_table and known != best.known:
             # Export details such as "Title, ..." end in an empty row, so a tie goes below it.
             odds = (known[0], sum(known), len(cells), gaps, -at)
             best = max(best, Header(at, known, odds), key=lambda header: header.odds)
+        # Stopping here keeps a second header, as in joined exports, from hiding the rows above it.
+        if best.known[0] and cells and (at > best.row or len(cells) > 1):
+            break
         # Over a single column, a title is as wide as the table.
         is_full = len(cells) == widest and (widest > 1 or at > first)
         in_table = bool(cells) and (in_table or is_full)

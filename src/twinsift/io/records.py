@@ -158,8 +158,7 @@ def _parse(name: str, text: str) -> list[Any]:
             problem = f"nests deeper than {MOST_NESTING} levels, which is the limit"
             if isinstance(fault, json.JSONDecodeError):
                 # A record cut at the end of its line is noticed only on the next.
-                is_cut = text.startswith("{", at) and not text[at:].startswith(("{\n", "{\r"))
-                line = line if is_cut else fault.lineno
+                line = fault.lineno if "\n" in text[at : fault.pos].rstrip() else line
                 problem = f"is not valid JSON ({fault.msg.removesuffix(' at')})"
             elif isinstance(fault, ValueError):
                 problem = "has a number with too many digits"
