@@ -1,5 +1,40 @@
 """Find duplicate content exactly and fast, and keep the right copy."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from twinsift.errors import Error, InputError, SettingError
 
-__all__ = ["Error", "InputError", "SettingError"]
+if TYPE_CHECKING:
+    from twinsift.batch import dedupe, find_duplicate_texts
+    from twinsift.result import Explanation, Result
+
+__all__ = [
+    "Error",
+    "Explanation",
+    "InputError",
+    "Result",
+    "SettingError",
+    "dedupe",
+    "find_duplicate_texts",
+]
+
+# These load on first use, so that `twinsift --help` needs neither polars nor numba.
+_HOMES = {
+    "dedupe": "batch",
+    "find_duplicate_texts": "batch",
+    "Explanation": "result",
+    "Result": "result",
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

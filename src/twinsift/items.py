@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import polars as pl
+
+from twinsift.arrays import Ints
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,37 @@ class Items:
     rank: pl.Series | None = None
     """What `max:` and `min:` sort by: numbers, times or strings. Null where it is missing."""
 
+    references: int = 0
+    """How many rows at the start are a reference set."""
+
     def __len__(self) -> int:
         return len(self.id)
 
     def columns(self) -> dict[str, pl.Series]:
         """The fields that are present, by name."""
-        found = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: column for name, column in found.items() if column is not None}
+        return {name: value for name, value in vars(self).items() if isinstance(value, pl.Series)}
+
+    def take(self, rows: Ints) -> Items:
+        """Some rows, in ascending order."""
+        columns = {name: column.gather(rows) for name, column in self.columns().items()}
+        return Items(**columns, references=int((rows < self.references).sum()))
+
+    def after(self, reference: Items) -> Items:
+        """A reference set and then these items. A field that one of them lacks is null there."""
+        parts = [
+            pl.DataFrame(part.columns() | {"id": pl.repeat(None, len(part), eager=True)})
+            for part in (reference, self)
+        ]
+        columns = pl.concat(parts, how="diagonal").to_dict()
+        return Items(**columns | {"id": _joined(reference.id, self.id)}, references=len(reference))
+
+
+def _joined(first: pl.Series, second: pl.Series) -> pl.Series:
+    """Two columns of ids as one. Where their types have nothing in common, they become strings."""
+    if pl.Object in (first.dtype, second.dtype):
+        return pl.Series("id", first.to_list() + second.to_list(), pl.Object)
+    if not len(first):
+        return second
+    if first.dtype != second.dtype and not (first.dtype.is_integer() and second.dtype.is_integer()):
+        first, second = first.cast(pl.String), second.cast(pl.String)
+    return pl.concat([first.to_frame(), second.to_frame()], how="vertical_relaxed").to_series()

@@ -118,6 +118,8 @@ class Source:
         own = [field for field in ("title", "url") if field in settings.match]
         text_rule = len(own) < len(settings.match)
         read = {*own, *(("text", "title") if text_rule or settings.keep_rule == "longest" else ())}
+        if fold(names["text"]) == fold(names["title"]) and read >= {"text", "title"}:
+            read.remove("text" if "title" in own else "title")  # One column is read once.
         for field in _CONTENT:
             explicit = getattr(settings, field) and (field in read or not self.reference)
             if explicit and not all(table.bare for table in self.tables):

@@ -1,0 +1,5 @@
+import sys
+
+from twinsift.cli import main
+
+sys.exit(main())

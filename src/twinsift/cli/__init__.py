@@ -1,0 +1,41 @@
+"""The `twinsift` command. It imports nothing heavy until it has work to do."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from twinsift.cli import dedupe
+from twinsift.cli.flags import Parser, Version
+from twinsift.errors import Error
+
+
+def parser() -> Parser:
+    """Every command and flag."""
+    top = Parser(prog="twinsift", description="Find duplicate content, and keep the right copy.")
+    top.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    dedupe.declare(commands.add_parser("dedupe", help="drop copies and near copies"))
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit status."""
+    try:
+        flags = vars(parser().parse_args(argv))
+        flags.pop("run")(flags)
+    except Error as fault:
+        print(f"twinsift: {fault}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except MemoryError:
+        print("twinsift: out of memory.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("twinsift: interrupted.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,32 @@
+"""The order in which a keep rule prefers items."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from twinsift.arrays import Ints
+from twinsift.match.matcher import Matcher
+
+
+def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> Ints:
+    """Every item, the best first. References lead, missing values trail, and ties stay in order."""
+    items, settings = matcher.items, matcher.settings
+    rows = np.arange(len(items))
+    merits = [] if merit is None else [merit]
+    if settings.keep_rule == "last":
+        merits = [rows]
+    elif settings.keep_rule == "longest":
+        texts = (text for text in (items.title, items.text) if text is not None)
+        lengths = (text.str.len_chars().fill_null(0).to_numpy() for text in texts)
+        merits = [sum(lengths, np.zeros_like(rows))]
+    elif items.rank is not None:
+        rank = items.rank.rank("dense", descending=settings.keep_rule.startswith("min:"))
+        merits = [rank.fill_null(0).to_numpy().astype(np.int64)]
+    # A component is dropped for one item, which a rule with a direction wants to be its longest.
+    if settings.keep_rule == "longest" or settings.groups == "connected":
+        rules = matcher.rules.values()
+        merits = [rule.length[original] for rule in rules if rule.length is not None] + merits
+    if merits:
+        inputs = slice(items.references, None)
+        rows[inputs] = items.references + np.lexsort([-merit[inputs] for merit in merits[::-1]])
+    return rows

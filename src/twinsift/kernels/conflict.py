@@ -1,0 +1,266 @@
+"""Decide whether two similar texts state different facts.
+
+The texts are aligned word by word, and each stretch where they differ (a *change*) is read. A fact
+is a text's *own* when that text has it more often than the other, so words that were only added,
+cut or moved never put one fact against another.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twinsift.arrays import Ints, Ints32
+from twinsift.kernels.characters import LOWER, UPPER
+from twinsift.kernels.facts import (
+    CORRECTION,
+    DATE,
+    FACT,
+    FIGURE,
+    LEAD,
+    NAME,
+    NEGATION,
+    SHORT,
+    Facts,
+    Slots,
+)
+from twinsift.kernels.jit import kernel, step
+from twinsift.kernels.words import RADIX, hash_of
+
+REASONS = ("", "figure", "date", "name", "negation", "opposite", "correction", "order")
+_FIGURE, _DATE, _NAME, _NEGATION, _OPPOSITE, _CORRECTION, _ORDER = range(1, len(REASONS))
+
+_ANCHOR = 3  # The texts are back in step after this many equal words.
+_READ = 32  # Of a larger change, only so many words are read.
+_MANY_FIGURES = 4  # So many changed figures make another report of a long text.
+_BY = hash_of("by")
+_NEGATING = np.array([hash_of(prefix) for prefix in ("un", "in", "im", "il", "ir", "dis", "non")])
+
+
+class Side(NamedTuple):
+    """A text's words, and the stretch of them that is being read."""
+
+    first: int
+    stop: int
+    start: int
+    end: int
+
+
+@step
+def _times(facts: Facts, text: Side, word: int) -> int:
+    value, times = facts.values[word], 0
+    for at in range(text.first, text.stop):
+        times += facts.values[np.uint64(at)] == value
+    return times
+
+
+@step
+def _own(facts: Facts, mine: Side, theirs: Side, kinds: int) -> int:
+    """The first word of these kinds in my stretch that I have more often than they do, or -1."""
+    for at in range(mine.start, min(mine.end, mine.start + _READ)):
+        if facts.kinds[at] & kinds and _times(facts, mine, at) > _times(facts, theirs, at):
+            return at
+    return -1
+
+
+@step
+def _negation(facts: Facts, mine: Side, theirs: Side) -> int:
+    """A word with which my stretch negates theirs, or -1. A whole added clause negates nothing."""
+    extra = (mine.end - mine.start) - (theirs.end - theirs.start)
+    room = 3 if theirs.start < theirs.end or mine.end < mine.stop else 1
+    balance, found = 0, -1
+    for at in range(theirs.start, min(theirs.end, theirs.start + _READ)):
+        balance -= facts.kinds[at] & NEGATION != 0
+    for at in range(mine.start, min(mine.end, mine.start + _READ)):
+        if facts.kinds[at] & NEGATION:
+            balance += 1
+            opens = at == mine.start and not facts.marks[at] & UPPER and theirs.end < theirs.stop
+            found = at if extra <= room or opens else found
+    return found if balance > 0 else -1
+
+
+@step
+def _opposites(facts: Facts, x: int, y: int) -> bool:
+    """As `rises` and `falls`, or `unlikely` and `likely`."""
+    if facts.poles[x] and facts.poles[x] == facts.poles[y] ^ 1:
+        return True
+    prefixed, shift = False, RADIX * RADIX * RADIX
+    for _ in range(4, 16):  # The length of the bare word.
+        shift *= RADIX
+        for k in range(len(_NEGATING)):
+            prefix = _NEGATING[k] * shift
+            prefixed |= facts.hashes[x] - facts.hashes[y] == prefix
+            prefixed |= facts.hashes[y] - facts.hashes[x] == prefix
+    return prefixed
+
+
+@step
+def _is_subject(facts: Facts, mine: Side, theirs: Side, name: int, times: int) -> bool:
+    """Whether a name that they never use recurs in my text, and is no byline."""
+    for at in range(max(mine.first, name - 3), name):
+        if facts.hashes[at] == _BY and times < 3:
+            return False
+    return _times(facts, mine, name) >= times and not _times(facts, theirs, name)
+
+
+@step
+def _reason(facts: Facts, word: int) -> int:
+    return _FIGURE if facts.kinds[word] & FIGURE else _DATE if facts.kinds[word] & DATE else _NAME
+
+
+@step
+def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tuple[int, int, int]:
+    """A reason and a word of each text (or -1). A negative reason is a side detail."""
+    leads = a.start - a.first < LEAD and b.start - b.first < LEAD
+    if a.start < a.end and b.start < b.end:
+        for kinds in (FIGURE | DATE, FACT):
+            x = _own(facts, a, b, kinds)
+            y = _own(facts, b, a, kinds) if x >= 0 else -1
+            if y < 0:
+                continue
+            if kinds != FACT:
+                return _reason(facts, x) if short or leads else -_FIGURE, x, y
+            # What ends a title is often its publisher.
+            titled = max(a.end - a.first, b.end - b.first) < title
+            times = 1 if titled else 2 if leads else 3
+            if short or (_is_subject(facts, a, b, x, times) and _is_subject(facts, b, a, y, times)):
+                return _reason(facts, x), x, y
+    if short or leads:
+        x, y = _negation(facts, a, b), _negation(facts, b, a)
+        if x >= 0 or y >= 0:
+            return _NEGATION, x, y
+        for x in range(a.start, min(a.end, a.start + 8)):
+            for y in range(b.start, min(b.end, b.start + 8)):
+                if _opposites(facts, x, y) and _times(facts, a, x) > _times(facts, b, x):
+                    return _OPPOSITE, x, y
+    return 0, -1, -1
+
+
+@step
+def _correction(facts: Facts, text: Side) -> int:
+    """The word that heads a text as a correction, or -1."""
+    for at in range(text.first, min(text.stop, text.first + LEAD)):
+        traits = facts.marks[at] & (UPPER | LOWER)
+        if facts.kinds[at] & CORRECTION and (at == text.first or traits & UPPER):
+            return at
+    return -1
+
+
+@step
+def _swapped(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
+    """Two facts of one kind that trade places around another word, as in `A beat B`."""
+    n = a.end - a.start
+    for k in range(n):
+        places[k] = -1
+        for at in range(b.start, b.end):
+            if facts.values[at] == facts.values[a.start + k]:
+                places[k] = at - b.start if places[k] == -1 else -2
+        if places[k] >= 0 and _times(facts, a, a.start + k) > 1:
+            places[k] = -2
+    for x in range(n):
+        kind, between = facts.kinds[a.start + x] & FACT, -1
+        for y in range(x + 1, n):
+            if kind and 0 <= places[y] < places[x]:
+                if places[y] < between and facts.kinds[a.start + y] & FACT == kind:
+                    return a.start + x, b.start + places[y]
+                between = max(between, places[y])
+    return -1, -1
+
+
+@step
+def _run(facts: Facts, at: int, size: int) -> int:
+    """Which of `size` chains holds the run of words that starts here."""
+    run = facts.values[at] * RADIX + facts.values[at + 1] * np.uint64(3) + facts.values[at + 2]
+    return np.int64((run >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
+
+
+@step
+def _align(
+    facts: Facts, a: Side, b: Side, title: int, heads: Ints32, links: Ints32
+) -> tuple[int, int, int]:
+    """Walk through the changes between two stretches, until one is a conflict."""
+    values, short = facts.values, min(a.stop - a.first, b.stop - b.first) <= SHORT
+    size = b.end - b.start + 1
+    for chain in range(size):
+        heads[chain] = size
+    for at in range(b.end - _ANCHOR, b.start - 1, -1):
+        chain = _run(facts, at, size)
+        links[at - b.start], heads[chain] = heads[chain], at - b.start
+    i, j, figures = a.start, b.start, 0
+    while i < a.end or j < b.end:
+        next_i, next_j = a.end, b.end
+        for x in range(i, a.end - _ANCHOR + 1):
+            if x + j >= next_i + next_j:
+                break
+            chain = _run(facts, x, size)
+            while b.start + heads[chain] < j:
+                heads[chain] = links[heads[chain]]
+            y = b.start + heads[chain]
+            while y < b.end and x + y < next_i + next_j:
+                same = values[x] == values[y] and values[x + 1] == values[y + 1]
+                if same and values[x + 2] == values[y + 2]:
+                    next_i, next_j = x, y
+                y = b.start + links[y - b.start]
+        # At either end of an excerpt, only the words next to it stand where it has its own.
+        most = min(next_i - i, next_j - j) + 4
+        mine, theirs = Side(a.first, a.stop, i, next_i), Side(b.first, b.stop, j, next_j)
+        if i == a.first and j == b.first:
+            mine = Side(a.first, a.stop, max(i, next_i - most), next_i)
+            theirs = Side(b.first, b.stop, max(j, next_j - most), next_j)
+        elif next_i == a.stop and next_j == b.stop and most > 4:
+            mine = Side(a.first, a.stop, i, min(next_i, i + most - 1))
+            theirs = Side(b.first, b.stop, j, min(next_j, j + most - 1))
+        reason, x, y = _read_change(facts, mine, theirs, short, title)
+        figures += reason < 0
+        if reason > 0 or figures >= _MANY_FIGURES:
+            return abs(reason), x, y
+        i, j = next_i, next_j
+        while i < a.end and j < b.end and values[i] == values[j]:
+            i, j = i + 1, j + 1
+    return 0, -1, -1
+
+
+@kernel
+def _conflicts(
+    facts: Facts, slots: Slots, titles: Ints, pairs: Ints, heads: Ints32, links: Ints32, out: Ints
+) -> None:
+    values = facts.values
+    for k in range(len(pairs)):
+        s, t = pairs[k, 0], pairs[k, 1]
+        i, a_end = facts.offsets[s], facts.offsets[s + 1]
+        j, b_end = facts.offsets[t], facts.offsets[t + 1]
+        while i < a_end and j < b_end and values[np.uint64(i)] == values[np.uint64(j)]:
+            i, j = i + 1, j + 1
+        while i < a_end and j < b_end and values[a_end - 1] == values[b_end - 1]:
+            a_end, b_end = a_end - 1, b_end - 1
+        a = Side(facts.offsets[s], facts.offsets[s + 1], i, a_end)
+        b = Side(facts.offsets[t], facts.offsets[t + 1], j, b_end)
+        reason, x, y = 0, _correction(facts, a), _correction(facts, b)
+        # Two corrections that differ in a word are one correcting the other.
+        replaced = i < a_end and j < b_end
+        if ((x >= 0) != (y >= 0) and (i < a_end or j < b_end)) or (x >= 0 and replaced):
+            reason = _CORRECTION
+        if not reason and max(a.stop - a.first, b.stop - b.first) > 1:  # One word names nobody.
+            reason, x, y = _align(facts, a, b, min(titles[s], titles[t]), heads, links)
+        if not reason and max(a_end - i, b_end - j) <= LEAD and a.stop - a.first <= SHORT:
+            x, y = _swapped(facts, a, b, links)
+            reason = _ORDER if x >= 0 else 0
+        p, q = slots.offsets[s], slots.offsets[t]
+        while not reason and p < slots.offsets[s + 1] and q < slots.offsets[t + 1]:
+            if slots.keys[p] == slots.keys[q] and slots.values[p] != slots.values[q]:
+                x, y = slots.words[p], slots.words[q]
+                reason = _reason(facts, x)
+            p, q = p + (slots.keys[p] <= slots.keys[q]), q + (slots.keys[q] <= slots.keys[p])
+        out[k, 0], out[k, 1], out[k, 2] = reason, x, y
+
+
+def conflicts(facts: Facts, slots: Slots, titles: Ints, pairs: Ints) -> Ints:
+    """For each pair of texts: an index into `REASONS`, and the word of each that shows it (or -1).
+
+    `titles` says how many of each text's words are its title.
+    """
+    heads, links = np.empty((2, np.diff(facts.offsets).max(initial=0) + 1), np.int32)
+    out = np.empty((len(pairs), 3), np.int64)
+    _conflicts(facts, slots, titles, pairs, heads, links, out)
+    return out

@@ -1,0 +1,196 @@
+"""Mark the words of a text that state facts: figures, dates, names, negations and the like."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twinsift.arrays import Bytes, Hashes, Ints
+from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
+from twinsift.kernels.jit import kernel, mix, step
+from twinsift.kernels.words import COMMA, MINUS, POINT, Words, extend, hash_of
+
+FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON = 1, 2, 4, 8, 16, 32, 64
+FACT = FIGURE | DATE | NAME
+
+SHORT = 160  # In a text of up to this many words every fact is a real part of what it says.
+LEAD = 40  # In a longer one, the figures in this many opening words are.
+BRIEF = 60  # Scripts without capitals do not mark names. Up to this length, any word may be one.
+
+_T, _N = hash_of("t"), ord("n")
+_ZERO, _NINE = b"09"
+_ORDINALS = tuple(ord(a) << 8 | ord(b) for a, b in ("st", "nd", "rd", "th"))
+_FIGURES_SLOT = np.uint64(1)
+
+
+class Lexicon(NamedTuple):
+    """An open-addressed table of known words. Its length is a power of two; key 0 is free."""
+
+    keys: Hashes
+    values: Hashes
+    kinds: Bytes
+    poles: Bytes
+
+
+class Facts(NamedTuple):
+    """Words, with what each states."""
+
+    offsets: Ints
+    hashes: Hashes
+    marks: Ints
+    values: Hashes
+    """Equal for words that say the same, such as `12` and `twelve`."""
+    kinds: Bytes
+    poles: Bytes
+    """0, or one end of a scale: `p` and `p ^ 1` are opposites."""
+
+
+class Slots(NamedTuple):
+    """Places where texts put a fact. Two texts with other values in one slot conflict.
+
+    Text `t` has slots `offsets[t]` to `offsets[t + 1]`, with distinct, ascending keys.
+    """
+
+    offsets: Ints
+    keys: Hashes
+    values: Hashes
+    words: Ints
+
+
+@step
+def _number_value(data: Bytes, at: int, end: int, otherwise: np.uint64) -> np.uint64:
+    """One value for `1,000`, `1000.0` and `1000th`."""
+    if end - at > 2 and (data[end - 2] | 32) << 8 | (data[end - 1] | 32) in _ORDINALS:
+        end -= 2
+    value = trimmed = np.uint64(0)
+    fraction = False
+    for k in range(at, end):
+        byte = data[k]
+        if byte == COMMA and (k + 4 == end or (k + 4 < end and data[k + 4] in (COMMA, POINT))):
+            continue
+        if not (_ZERO <= byte <= _NINE or byte == MINUS or (byte == POINT and not fraction)):
+            return otherwise
+        value, fraction = extend(value, byte), fraction or byte == POINT
+        if not fraction or byte > _ZERO:
+            trimmed = value
+    return trimmed
+
+
+@kernel
+def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
+    last = np.uint64(len(lexicon.keys) - 1)
+    for text in range(len(words.offsets) - 1):
+        first, stop = words.offsets[text], words.offsets[text + 1]
+        named = UPPER | CASELESS if stop - first <= BRIEF else UPPER
+        tags_end = first
+        for at in range(first, stop):
+            word, mark = words.hashes[np.uint64(at)], words.marks[np.uint64(at)]
+            slot = word >> np.uint64(32) & last
+            while lexicon.keys[slot] != word and lexicon.keys[slot]:
+                slot = (slot + np.uint64(1)) & last
+            known = lexicon.kinds[slot]
+            kind = known & (FIGURE | DATE | NEGATION | CORRECTION)
+            kind |= NAME * ((mark & named != 0) & (kind & (FIGURE | DATE) == 0))
+            kind &= ~(NAME * ((known & COMMON != 0) & (mark & (LOWER | CASELESS) != 0)))
+            out.values[at] = lexicon.values[slot] if lexicon.values[slot] else out.values[at]
+            if mark & LINK:
+                kind = 0
+            elif mark & (DIGIT | NUMERAL | CURRENCY):
+                kind = FIGURE
+                out.values[at] = _number_value(
+                    words.data, mark >> 8, words.stops[at], out.values[at]
+                )
+            elif word == _T and at > first and words.data[words.stops[at - 1] - 1] | 32 == _N:
+                kind = NEGATION  # The end of "won't".
+            if at == tags_end:
+                # "UPDATE 2-" numbers a version and states nothing.
+                version = at > first and out.kinds[at - 1] == TAG and kind == FIGURE
+                version = version and words.stops[at] < len(words.data)
+                if known & TAG or (version and words.data[words.stops[at]] == MINUS):
+                    kind = TAG
+                tags_end += kind & (TAG | CORRECTION) != 0
+            out.kinds[at], out.poles[at] = kind, lexicon.poles[slot]
+
+
+def classify(words: Words, values: Hashes, lexicon: Lexicon) -> Facts:
+    """`values` are the words' hashes, or those of their stems."""
+    kinds, poles = np.empty((2, len(values)), np.uint8)
+    out = Facts(words.offsets, words.hashes, words.marks, values.copy(), kinds, poles)
+    _classify(words, lexicon, out)
+    return out
+
+
+@step
+def _around(facts: Facts, first: int, stop: int, start: int, end: int) -> np.uint64:
+    """A key for two words on each side of `start:end`. Any figure or link counts as the same."""
+    key = np.uint64(2 * (end - start) + (stop - first > SHORT))
+    for at in (start - 2, start - 1, end, end + 1):
+        key = mix(key + np.uint64(1))
+        if first <= at < stop:
+            blank = facts.kinds[at] & FIGURE or facts.marks[at] & LINK
+            key += np.uint64(1) if blank else facts.values[at]
+    return mix(key)
+
+
+@step
+def _put(out: Slots, first: int, n: int, key: np.uint64, value: np.uint64, word: int) -> int:
+    """Insert a slot in order. One that a text has twice says nothing, so its value becomes 0."""
+    to = n
+    while to > first and out.keys[to - 1] > key:
+        to -= 1
+    if to > first and out.keys[to - 1] == key:
+        out.values[to - 1] = 0
+        return n
+    for at in range(n, to, -1):
+        out.keys[at], out.values[at] = out.keys[at - 1], out.values[at - 1]
+        out.words[at] = out.words[at - 1]
+    out.keys[to], out.values[to], out.words[to] = key, value, word
+    return n + 1
+
+
+@kernel
+def _slots(facts: Facts, out: Slots) -> None:
+    n = 0
+    for text in range(len(facts.offsets) - 1):
+        first, stop = facts.offsets[text], facts.offsets[text + 1]
+        short = stop - first <= SHORT
+        wanted, last = (FACT, stop) if short else (FIGURE | DATE, first + LEAD)
+        if stop - first < 2:
+            wanted = FIGURE | DATE
+        start, at = n, first
+        layout, figures, figure = _FIGURES_SLOT + np.uint64(stop - first), np.uint64(0), first
+        while at < last:
+            kind, end, value = facts.kinds[at] & wanted, at + 1, mix(facts.values[at])
+            if kind:
+                # Names in a longer run are a headline's capitals, and stand one by one.
+                while end < min(last, at + 4) and facts.kinds[end] & wanted == kind:
+                    end += 1
+                if kind == NAME and (end - at > 3 or (at > first and facts.kinds[at - 1] & NAME)):
+                    end = at + 1
+                for more in range(at + 1, end):
+                    value += mix(facts.values[more]) if kind == NAME else value + facts.values[more]
+                n = _put(out, start, n, _around(facts, first, stop, at, end), value, at)
+                if kind == FIGURE:
+                    layout = mix(mix(layout) + np.uint64(4 * (at - first) + end - at))
+                    figures, figure = mix(figures + value), at
+            at = end
+        if figures:
+            # One slot for all the figures, so that a template with several is told apart at once.
+            n = _put(out, start, n, layout, figures, figure)
+        kept = start
+        for at in range(start, n):
+            out.keys[kept], out.values[kept] = out.keys[at], out.values[at]
+            out.words[kept] = out.words[at]
+            kept += out.values[at] != 0
+        out.offsets[text + 1] = n = kept
+
+
+def slots(facts: Facts) -> Slots:
+    """The slots of the facts that are a real part of each text."""
+    room = len(facts.values) + len(facts.offsets)
+    keys, values = np.empty((2, room), np.uint64)
+    out = Slots(np.zeros_like(facts.offsets), keys, values, np.empty(room, np.int64))
+    _slots(facts, out)
+    n = out.offsets[-1]
+    return Slots(out.offsets, keys[:n], values[:n], out.words[:n])

@@ -1,0 +1,132 @@
+"""The sequential parts of grouping."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from twinsift.arrays import Hashes, Ints, Ints32
+from twinsift.kernels.jit import kernel, step
+
+FORWARD, BACKWARD = 1, 2  # For a pair (a, b): a may stand for b; b may stand for a.
+
+
+@kernel
+def _first_equal(keys: Hashes, table: Ints32, out: Ints) -> None:
+    last = np.uint64(len(table) - 1)
+    for at in range(len(keys)):
+        slot = keys[at] & last
+        while table[slot] and keys[table[slot] - 1] != keys[at]:
+            slot = (slot + np.uint64(1)) & last
+        if not table[slot]:
+            table[slot] = at + 1
+        out[at] = table[slot] - 1
+
+
+def first_equal(keys: Hashes) -> Ints:
+    """For each of these well-mixed keys, where it first occurs."""
+    out = np.empty(len(keys), np.int64)
+    _first_equal(keys, np.zeros(2 << len(keys).bit_length(), np.int32), out)
+    return out
+
+
+@kernel
+def claim(a: Ints, b: Ints, owner: Ints) -> None:
+    """Take the pairs in order: an `a` that nobody owns becomes the owner of an unowned `b`."""
+    for k in range(len(a)):
+        if owner[a[k]] == a[k] and owner[b[k]] == b[k]:
+            owner[b[k]] = a[k]
+
+
+@step
+def _root(parent: Ints, item: int) -> int:
+    while parent[item] != item:
+        parent[item] = parent[parent[item]]
+        item = parent[item]
+    return item
+
+
+@kernel
+def unite(a: Ints, b: Ints, parent: Ints) -> None:
+    """Join the sets of each pair in a disjoint-set forest. A set's root is its lowest item."""
+    for k in range(len(a)):
+        x, y = _root(parent, a[k]), _root(parent, b[k])
+        parent[max(x, y)] = min(x, y)
+
+
+class Neighbours(NamedTuple):
+    """Item `i` has the edges `begin[i]` to `end[i]`, or `begin[i]` is -1: they are not at hand."""
+
+    begin: Ints
+    end: Ints
+    edges: Ints32
+    """The neighbour, shifted left by 2, and the direction from the item to it."""
+
+
+class Greedy(NamedTuple):
+    """The state of `pick`."""
+
+    priority: Ints
+    weight: Ints
+    """What an item adds to the priority of a neighbour that may stand for it."""
+    tree: Ints
+    """A tournament. Item `i` is leaf `len(tree) // 2 + i`; a removed item's leaf holds -1."""
+    owner: Ints
+    removed: Ints
+    """A stack of removed items whose neighbours still count them. Entry 0 is its height."""
+
+
+@step
+def _replay(state: Greedy, item: int) -> None:
+    at = (len(state.tree) // 2 + item) // 2
+    while at:
+        left, right = state.tree[2 * at], state.tree[2 * at + 1]
+        right_wins = left < 0 or (right >= 0 and state.priority[right] > state.priority[left])
+        state.tree[at] = right if right_wins else left
+        at //= 2
+
+
+@step
+def _remove(state: Greedy, item: int, owner: int) -> None:
+    state.owner[item] = owner
+    state.tree[len(state.tree) // 2 + item] = -1
+    _replay(state, item)
+    state.removed[0] += 1
+    state.removed[state.removed[0]] = item
+
+
+@kernel
+def enter(state: Greedy, items: Ints) -> None:
+    """Put items into the tournament."""
+    for k in range(len(items)):
+        state.tree[len(state.tree) // 2 + items[k]] = items[k]
+        _replay(state, items[k])
+
+
+@kernel
+def pick(state: Greedy, graph: Neighbours) -> int:
+    """Keep the item of highest priority (the lowest on a tie), remove it with its neighbours, repeat.
+
+    Returns -1 when no item is left, or an item whose edges it needs before it can go on.
+    """
+    leaves = len(state.tree) // 2
+    while state.tree[1] >= 0:
+        keeping = state.removed[0] == 0
+        item = state.tree[1] if keeping else state.removed[state.removed[0]]
+        if graph.begin[item] < 0:
+            return int(item)
+        if keeping:
+            _remove(state, item, item)
+        else:
+            state.removed[0] -= 1
+        for at in range(graph.begin[item], graph.end[item]):
+            other = graph.edges[at] >> 2
+            if state.tree[leaves + other] < 0:
+                continue
+            if keeping and graph.edges[at] & FORWARD:
+                _remove(state, other, item)
+            elif not keeping and graph.edges[at] & BACKWARD:
+                state.priority[other] -= state.weight[item]
+                _replay(state, other)
+    return -1

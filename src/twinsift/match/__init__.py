@@ -1,0 +1,20 @@
+"""Match rules, and the search for the pairs that they accept."""
+
+from collections.abc import Callable
+
+from twinsift.items import Items
+from twinsift.match.rule import Rule
+from twinsift.match.url import Url
+from twinsift.match.words import Contained, Exact, Letters, Near, Title
+from twinsift.settings import Settings
+from twinsift.work import Work
+
+# Those that find their pairs most cheaply come first: with `require all`, one searches for all.
+RULES: dict[str, Callable[[Items, Settings, Work], Rule]] = {
+    "url": Url,
+    "exact": Exact,
+    "near": Near,
+    "title": Title,
+    "contained": Contained,
+    "letters": Letters,
+}

@@ -1,0 +1,42 @@
+"""What a match rule must do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import polars as pl
+
+from twinsift.arrays import Flags, Floats, Ints
+from twinsift.kernels.setjoin import Ranges
+from twinsift.text.conflicts import Conflicts
+
+Finder = Callable[[Ints, Ranges, Ints, int], tuple[int, Ints, Ints]]
+"""Given probes, the places each may match, every item's turn and a budget of pairs: how many probes
+were finished, and for each candidate pair the probe's position and an item whose turn is later."""
+
+
+class Rule(Protocol):
+    """Says how alike two items are. Items are known by their row number."""
+
+    columns: Sequence[pl.Series]
+    """What it reads. Rows that are equal in these are copies of each other."""
+    conflicts: Conflicts | None
+    """The check that its matches must also pass, if any."""
+    length: Ints | None
+    """If the rule has a direction: an item stands only for those that are no longer."""
+    readable: Flags
+    candidates: Ints
+    """The items that may match another, ascending."""
+
+    def prepare(self, items: Ints, threshold: float) -> None:
+        """Read these items, well enough to find and score the pairs that reach the threshold."""
+
+    def notes(self) -> dict[str, Flags]:
+        """Why items could not be compared in full. The first note that fits an item is shown."""
+
+    def index(self, items: Ints) -> Finder:
+        """Make these candidates findable. Their places are their positions here."""
+
+    def score(self, a: Ints, b: Ints) -> Floats:
+        """Each pair's score. One under the prepared threshold may be given as 0."""

@@ -1,0 +1,102 @@
+"""The outcome of a run, and its views."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from twinsift.arrays import Flags
+from twinsift.errors import InputError, SettingError
+from twinsift.io import Source
+from twinsift.items import Items
+from twinsift.result.explanation import Explanation, explain
+from twinsift.result.pairs import leaked, pair_frames
+from twinsift.result.summary import headline, summarise
+from twinsift.settings import Settings
+
+__all__ = ["Explanation", "Result"]
+
+MAX_PAIRS = 20_000_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """What `dedupe` found."""
+
+    table: pl.DataFrame
+    """One row for each input row, in input order."""
+    _items: Items
+    settings: Settings
+    source: Source
+    reference: Source | None
+    _run: Callable[[Settings], Result]
+
+    def __repr__(self) -> str:
+        return f"<twinsift.Result: {headline(self.table)}>"
+
+    @cached_property
+    def kept(self) -> Any:
+        """The kept rows, in the type that came in, with every column untouched."""
+        return self.source.take(self.table["keep"].to_numpy())
+
+    @cached_property
+    def dropped(self) -> Any:
+        """The other rows, likewise."""
+        return self.source.take(~self.table["keep"].to_numpy())
+
+    @cached_property
+    def is_leaked(self) -> Flags:
+        """For each row of the reference, whether it matches a row of the input."""
+        if self.reference is None:
+            raise SettingError("Only a reference set can leak. Pass --against INPUT.")
+        return leaked(self._items, self.settings)
+
+    @cached_property
+    def leaked(self) -> Any:
+        """The rows of the reference that match a row of the input, in the type that came in."""
+        rows = self.is_leaked
+        return self.reference.take(rows) if self.reference is not None else None
+
+    def summary(self) -> str:
+        """How many were kept, the largest groups, and what was not compared and why."""
+        return summarise(self.table, self._items)
+
+    def pairs(self) -> pl.DataFrame:
+        """Every matching pair, in input order: `id_a`, `id_b`, `match`, `similarity`."""
+        return pl.concat(self.iter_pairs(MAX_PAIRS), rechunk=True)
+
+    def iter_pairs(self, limit: int | None = None) -> Iterator[pl.DataFrame]:
+        """The rows of `pairs` as a stream of frames, in bounded memory."""
+        return pair_frames(self._items, self.settings, limit)
+
+    def explain(self, a: Any, b: Any, *, in_reference: bool = False) -> Explanation:
+        """Each rule's score for the items with these ids, and what decided.
+
+        An id is looked for in the input and then in the reference. Where both have the id `b`,
+        `in_reference=True` means the reference's.
+        """
+        rows = self._row(a, False), self._row(b, in_reference)
+        return explain(self._items, self.settings, *rows)
+
+    def regroup(self, **settings: Any) -> Result:
+        """The result under another keep rule, threshold or other setting. No file is read again."""
+        changed = self.settings.update(settings)
+        if changed.against is not self.settings.against:
+            raise SettingError("regroup cannot change the reference set. Call dedupe again.")
+        return self._run(changed)
+
+    def _row(self, wanted: Any, in_reference: bool) -> int:
+        ids, references = self._items.id, self._items.references
+        # Ids from a CSV file are strings, and 7 finds "7".
+        if ids.dtype == pl.Object:
+            rows = [row for row, given in enumerate(ids) if given == wanted]
+        else:
+            spelt = pl.Series([wanted]).cast(pl.String, strict=False)
+            rows = (ids.cast(pl.String) == spelt).arg_true().to_list()
+        if not rows or (in_reference and rows[0] >= references):
+            raise InputError(f"No item{' of the reference' * in_reference} has the id {wanted!r}.")
+        return rows[0 if in_reference else -1]

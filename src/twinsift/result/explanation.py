@@ -1,0 +1,68 @@
+"""Why two items match, or do not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twinsift.items import Items
+from twinsift.match.matcher import Matcher
+from twinsift.settings import Settings
+from twinsift.text.conflicts import Conflict
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Print it for a few lines of prose, or read its fields."""
+
+    matches: bool
+    reason: str
+    """What decided."""
+    scores: dict[str, float | None]
+    """Each rule's score, or None if it cannot read both items."""
+    thresholds: dict[str, float]
+    conflicts: dict[str, Conflict]
+    """For each rule that checks them, what the texts disagree on, if anything."""
+
+    def __repr__(self) -> str:
+        lines = [f"{'Duplicates' if self.matches else 'Not duplicates'}: {self.reason}."]
+        for name, score in self.scores.items():
+            shown = "not compared" if score is None else f"{round(score, 4):g}"
+            clash = f", conflict: {self.conflicts[name]}" if name in self.conflicts else ""
+            lines.append(f"  {name}: {shown} (needs {self.thresholds[name]:g}){clash}")
+        return "\n".join(lines)
+
+
+def explain(items: Items, settings: Settings, a: int, b: int) -> Explanation:
+    """Judge two rows on their own: no score depends on the other items."""
+    matcher = Matcher(items.take(np.sort([a, b])), settings)
+    matcher.prepare(np.arange(2), every_score=True)
+    first, second = np.array([0]), np.array([1])
+    scores: dict[str, float | None] = {}
+    conflicts = {}
+    for name, rule in matcher.rules.items():
+        scores[name] = float(rule.score(first, second)[0]) if rule.readable.all() else None
+        # Unlike texts differ in their facts as a matter of course, which is not worth saying.
+        if rule.conflicts and scores[name] and (found := rule.conflicts.describe(0, 1)):
+            conflicts[name] = found if a <= b else replace(found, a=found.b, b=found.a)
+
+    matched = int(matcher.judge(first, second).rule[0])
+    reached = [name for name, score in scores.items() if (score or 0) >= settings.match[name]]
+    barriers = [why for why, barred in matcher.barriers(first, second).items() if barred[0]]
+    if matched >= 0:
+        every = settings.require == "all" and len(scores) > 1
+        reason = f"{'every rule' if every else list(scores)[matched]} reaches its threshold"
+    elif not matcher.readable.all():
+        note = next(note for note, fits in matcher.notes().items() if fits[~matcher.readable].any())
+        reason = f"one of them is not compared ({note})"
+    elif barriers:
+        reason = barriers[0]
+    elif clash := next((conflicts[name] for name in reached if name in conflicts), None):
+        reason = f"they conflict: {clash}"
+    else:
+        missed = [name for name in scores if name not in reached]
+        reason = f"{missed[0]} is under its threshold"
+        if len(missed) > 1:
+            reason = f"{' and '.join(missed)} are under their thresholds"
+    return Explanation(matched >= 0, reason, scores, dict(settings.match), conflicts)

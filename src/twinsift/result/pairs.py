@@ -1,0 +1,72 @@
+"""Every matching pair, and the reference rows that have one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from twinsift.arrays import Flags
+from twinsift.errors import InputError
+from twinsift.items import Items
+from twinsift.match.matcher import Matcher, Pairs
+from twinsift.match.search import Search
+from twinsift.settings import Settings
+
+_SAMPLE = 1000
+_SAMPLED_PAIRS = 200  # Fewer say too little about the whole.
+
+
+def pair_frames(items: Items, settings: Settings, limit: int | None) -> Iterator[pl.DataFrame]:
+    """The pairs in input order, as at least one frame. Past the limit, a refusal."""
+    if limit is not None and len(items) > _SAMPLE:
+        sample = items.take(np.sort(np.random.default_rng(0).choice(len(items), _SAMPLE, False)))
+        found = sum(map(len, pair_frames(sample, settings, None)))
+        estimate = found * (len(items) / _SAMPLE) ** 2
+        if found >= _SAMPLED_PAIRS and estimate > 2 * limit:
+            raise _too_many(f"about {float(f'{estimate:.2g}'):,.0f}", limit)
+    matcher = Matcher(items, settings)
+    rows, total = np.arange(len(items)), 0
+    matcher.prepare(rows)
+    search = Search(matcher, rows)
+    yield _frame(matcher, matcher.judge(rows[:0], rows[:0]))
+    for _, pairs in search.sweep(search.order, "Listing pairs"):
+        total += len(pairs.a)
+        if limit is not None and total > limit:
+            raise _too_many("too many", limit)
+        yield _frame(matcher, pairs)
+
+
+def _frame(matcher: Matcher, pairs: Pairs) -> pl.DataFrame:
+    columns = {
+        "id_a": matcher.items.id.gather(pairs.a),
+        "id_b": matcher.items.id.gather(pairs.b),
+        "match": matcher.names(pairs.rule),
+        "similarity": pl.Series(pairs.score),
+    }
+    if matcher.settings.against is not None:
+        columns["in_reference"] = pl.Series(pairs.a < matcher.items.references)
+    return pl.DataFrame(columns)
+
+
+def _too_many(count: str, limit: int) -> InputError:
+    return InputError(
+        f"There are {count} matching pairs, and the limit is {limit:,}. Use the table, which names "
+        "each duplicate once, or stream the pairs in Python with iter_pairs()."
+    )
+
+
+def leaked(items: Items, settings: Settings) -> Flags:
+    """Which reference rows match a row of the input."""
+    matcher = Matcher(items, settings)
+    original = matcher.originals()
+    originals = np.unique(original)
+    matcher.prepare(originals)
+    search = Search(matcher, originals[originals < items.references])
+    inputs = originals[(originals >= items.references) & matcher.possible[originals]]
+    hit = np.zeros(len(items), np.bool_)
+    for _, pairs in search.sweep(inputs, "Finding leaks"):
+        hit[pairs.b] = True
+        search.retire(pairs.b)
+    return hit[original[: items.references]]

@@ -1,0 +1,1 @@
+"""From the input's text columns to words and facts."""

@@ -1,0 +1,81 @@
+"""The conflict check on items' texts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twinsift.arrays import Flags, Hashes, Ints, batches
+from twinsift.kernels import conflict, facts
+from twinsift.kernels.words import Words
+from twinsift.text.lexicon import lexicon
+from twinsift.text.texts import BATCH_BYTES, Texts
+from twinsift.work import Work
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """What two similar texts disagree on."""
+
+    kind: str
+    """figure, date, name, negation, opposite, correction or order."""
+    a: str | None
+    """The word of the first text that shows it, if there is one."""
+    b: str | None
+
+    def __str__(self) -> str:
+        words = " against ".join(f'"{word}"' for word in (self.a, self.b) if word is not None)
+        return f"{self.kind} ({words})"
+
+
+class Conflicts:
+    """Reads texts only when a pair of them has reached a threshold."""
+
+    def __init__(self, texts: Texts, work: Work) -> None:
+        self._texts, self._work, self._lexicon = texts, work, lexicon()
+
+    def between(self, a: Ints, b: Ints) -> Flags:
+        """Whether each pair of items conflicts."""
+        # In a dense run of pairs many share their second item, which is then read once.
+        order = np.argsort(b, kind="stable")
+        a, b = a[order], b[order]
+        fresh = np.diff(b, prepend=-1) != 0
+        rare = np.bincount(a)[a] < 8
+        parts = batches(self._texts.sizes[b] * fresh + self._texts.sizes[a] * rare + 8, BATCH_BYTES)
+        found = self._work.map(lambda part: self._check(a[part], b[part])[1][:, 0] > 0, parts)
+        verdicts = np.empty(len(order), np.bool_)
+        verdicts[order] = np.concatenate(found) if found else False
+        return verdicts
+
+    def describe(self, a: int, b: int) -> Conflict | None:
+        """What two items conflict on, if anything."""
+        words, found = self._check(np.array([a]), np.array([b]))
+        reason, *places = found[0].tolist()
+        shown = [words.spelling(at, at) if at >= 0 else None for at in places]
+        return (
+            Conflict(conflict.REASONS[reason], *(shown if a < b else shown[::-1]))
+            if reason
+            else None
+        )
+
+    def slots(self, items: Ints) -> tuple[Ints, Hashes, Hashes]:
+        """An item, key and value for each slot of these items. See `facts.Slots`."""
+
+        def read(batch: Ints) -> tuple[Ints, Hashes, Hashes]:
+            found = facts.slots(self._read(batch)[2])
+            return np.repeat(batch, np.diff(found.offsets)), found.keys.copy(), found.values.copy()
+
+        owners, keys, values = zip(*self._work.map(read, self._texts.batches(items)), strict=True)
+        return np.concatenate(owners), np.concatenate(keys), np.concatenate(values)
+
+    def _read(self, items: Ints) -> tuple[Words, Ints, facts.Facts]:
+        words, titles = self._texts.words(items)
+        return words, titles, facts.classify(words, self._texts.stemmed(words), self._lexicon)
+
+    def _check(self, a: Ints, b: Ints) -> tuple[Words, Ints]:
+        # The earlier item always goes first, so the verdict does not depend on who asks.
+        pairs = np.stack([np.minimum(a, b), np.maximum(a, b)], axis=1)
+        items, places = np.unique(pairs, return_inverse=True)
+        words, titles, stated = self._read(items)
+        return words, conflict.conflicts(stated, facts.slots(stated), titles, places)
