@@ -25,8 +25,9 @@ from twinsift.kernels.facts import (
     Facts,
     Slots,
 )
-from twinsift.kernels.jit import kernel, step
-from twinsift.kernels.words import RADIX, hash_of
+from twinsift.kernels.jit import ODD, kernel, step
+from twinsift.kernels.machine import eight_bytes
+from twinsift.kernels.words import piece, short_hash
 
 REASONS = ("", "figure", "date", "name", "negation", "opposite", "correction", "order")
 _FIGURE, _DATE, _NAME, _NEGATION, _OPPOSITE, _CORRECTION, _ORDER = range(1, len(REASONS))
@@ -34,8 +35,8 @@ _FIGURE, _DATE, _NAME, _NEGATION, _OPPOSITE, _CORRECTION, _ORDER = range(1, len(
 _ANCHOR = 3  # The texts are back in step after this many equal words.
 _READ = 32  # Of a larger change, only so many words are read.
 _MANY_FIGURES = 4  # So many changed figures make another report of a long text.
-_BY = hash_of("by")
-_NEGATING = np.array([hash_of(prefix) for prefix in ("un", "in", "im", "il", "ir", "dis", "non")])
+_BY = piece("by")
+_NEGATING = tuple(map(piece, ("un", "in", "im", "il", "ir", "dis", "non")))
 
 
 class Side(NamedTuple):
@@ -85,21 +86,25 @@ def _opposites(facts: Facts, x: int, y: int) -> bool:
     """As `rises` and `falls`, or `unlikely` and `likely`."""
     if facts.poles[x] and facts.poles[x] == facts.poles[y] ^ 1:
         return True
-    prefixed, shift = False, RADIX * RADIX * RADIX
-    for _ in range(4, 16):  # The length of the bare word.
-        shift *= RADIX
-        for k in range(len(_NEGATING)):
-            prefix = _NEGATING[k] * shift
-            prefixed |= facts.hashes[x] - facts.hashes[y] == prefix
-            prefixed |= facts.hashes[y] - facts.hashes[x] == prefix
-    return prefixed
+    if facts.stops[x] - (facts.marks[x] >> 8) < facts.stops[y] - (facts.marks[y] >> 8):
+        x, y = y, x
+    start, size = facts.marks[x] >> 8, facts.stops[y] - (facts.marks[y] >> 8)
+    prefix = facts.stops[x] - start - size
+    if size < 4 or not 2 <= prefix <= 3:
+        return False
+    for k in range(1, size + 1):
+        if facts.data[facts.stops[x] - k] | 32 != facts.data[facts.stops[y] - k] | 32:
+            return False
+    return (eight_bytes(facts.data, start) | np.uint64(0x202020)) & np.uint64(
+        (1 << 8 * prefix) - 1
+    ) in _NEGATING
 
 
 @step
 def _is_subject(facts: Facts, mine: Side, theirs: Side, name: int, times: int) -> bool:
     """Whether a name that they never use recurs in my text, and is no byline."""
     for at in range(max(mine.first, name - 3), name):
-        if facts.hashes[at] == _BY and times < 3:
+        if facts.values[at] == short_hash(_BY) and times < 3:
             return False
     return _times(facts, mine, name) >= times and not _times(facts, theirs, name)
 
@@ -171,7 +176,7 @@ def _swapped(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
 @step
 def _run(facts: Facts, at: int, size: int) -> int:
     """Which of `size` chains holds the run of words that starts here."""
-    run = facts.values[at] * RADIX + facts.values[at + 1] * np.uint64(3) + facts.values[at + 2]
+    run = (facts.values[at] * ODD + facts.values[at + 1]) * ODD + facts.values[at + 2]
     return np.int64((run >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from twinsift.arrays import Codes, Flags, Hashes, Ints, offsets_of
 from twinsift.kernels import characters
 from twinsift.kernels.characters import ALONE, CASELESS, FOLDED, NUMERAL, ROLE_SHIFT, UNSEEN
-from twinsift.kernels.jit import kernel, mix, step
+from twinsift.kernels.jit import ODD, kernel, mix, step
 from twinsift.kernels.words import Words, entry_at
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 WHOLE = 1 << 62  # As `at_least`, makes every text one element.
 
 
@@ -31,7 +30,7 @@ class Elements(NamedTuple):
 
 @step
 def _whole(hashes: Hashes, first: int, stop: int) -> np.uint64:
-    key = _ODD
+    key = ODD
     for at in range(first, stop):
         key = mix(key + hashes[at])
     return key
@@ -41,14 +40,14 @@ def _whole(hashes: Hashes, first: int, stop: int) -> np.uint64:
 def _shingles(offsets: Ints, hashes: Hashes, size: int, at_least: int, out: Elements) -> None:
     leaving = np.uint64(1)
     for _ in range(size):
-        leaving *= _ODD
+        leaving *= ODD
     n = 0
     for text in range(len(offsets) - 1):
         first, stop = offsets[text], offsets[text + 1]
         if stop - first >= at_least:
             rolling = np.uint64(0)
             for at in range(first, stop):
-                rolling = rolling * _ODD + hashes[np.uint64(at)]
+                rolling = rolling * ODD + hashes[np.uint64(at)]
                 if at - first >= size:
                     rolling -= hashes[np.uint64(at - size)] * leaving
                 out.keys[np.uint64(n)] = mix(rolling)

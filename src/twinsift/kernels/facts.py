@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsift.arrays import Bytes, Hashes, Ints
+from twinsift.arrays import Bytes, Hashes, Ints, Ints32
 from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
 from twinsift.kernels.jit import kernel, mix, step
-from twinsift.kernels.words import COMMA, MINUS, POINT, Words, extend, hash_of
+from twinsift.kernels.words import COMMA, MINUS, POINT, Words, short_hash
 
 FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON = 1, 2, 4, 8, 16, 32, 64
 FACT = FIGURE | DATE | NAME
@@ -18,7 +18,7 @@ SHORT = 160  # In a text of up to this many words every fact is a real part of w
 LEAD = 40  # In a longer one, the figures in this many opening words are.
 BRIEF = 60  # Scripts without capitals do not mark names. Up to this length, any word may be one.
 
-_T, _N = hash_of("t"), ord("n")
+_T, _N = b"tn"
 _ZERO, _NINE = b"09"
 _ORDINALS = tuple(ord(a) << 8 | ord(b) for a, b in ("st", "nd", "rd", "th"))
 _FIGURES_SLOT = np.uint64(1)
@@ -36,9 +36,10 @@ class Lexicon(NamedTuple):
 class Facts(NamedTuple):
     """Words, with what each states."""
 
+    data: Bytes
     offsets: Ints
-    hashes: Hashes
     marks: Ints
+    stops: Ints32
     values: Hashes
     """Equal for words that say the same, such as `12` and `twelve`."""
     kinds: Bytes
@@ -60,10 +61,10 @@ class Slots(NamedTuple):
 
 @step
 def _number_value(data: Bytes, at: int, end: int, otherwise: np.uint64) -> np.uint64:
-    """One value for `1,000`, `1000.0` and `1000th`."""
+    """One value for `1,000`, `1000.0` and `1000th`: the hash of the word `1000`."""
     if end - at > 2 and (data[end - 2] | 32) << 8 | (data[end - 1] | 32) in _ORDINALS:
         end -= 2
-    value = trimmed = np.uint64(0)
+    value = trimmed = shift = np.uint64(0)
     fraction = False
     for k in range(at, end):
         byte = data[k]
@@ -71,10 +72,19 @@ def _number_value(data: Bytes, at: int, end: int, otherwise: np.uint64) -> np.ui
             continue
         if not (_ZERO <= byte <= _NINE or byte == MINUS or (byte == POINT and not fraction)):
             return otherwise
-        value, fraction = extend(value, byte), fraction or byte == POINT
+        if shift == 64:
+            value, shift = mix(value), np.uint64(0)
+        value, shift = value ^ np.uint64(byte) << shift, shift + np.uint64(8)
+        fraction = fraction or byte == POINT
         if not fraction or byte > _ZERO:
             trimmed = value
-    return trimmed
+    return short_hash(trimmed)
+
+
+@step
+def _ends_with_nt(words: Words, at: int) -> bool:
+    gap = words.stops[at - 1]
+    return bool(words.data[gap - 1] | 32 == _N and words.data[gap] > 32)
 
 
 @kernel
@@ -101,7 +111,7 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 out.values[at] = _number_value(
                     words.data, mark >> 8, words.stops[at], out.values[at]
                 )
-            elif word == _T and at > first and words.data[words.stops[at - 1] - 1] | 32 == _N:
+            elif word == short_hash(np.uint64(_T)) and at > first and _ends_with_nt(words, at):
                 kind = NEGATION  # The end of "won't".
             if at == tags_end:
                 # "UPDATE 2-" numbers a version and states nothing.
@@ -116,7 +126,7 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
 def classify(words: Words, values: Hashes, lexicon: Lexicon) -> Facts:
     """`values` are the words' hashes, or those of their stems."""
     kinds, poles = np.empty((2, len(values)), np.uint8)
-    out = Facts(words.offsets, words.hashes, words.marks, values.copy(), kinds, poles)
+    out = Facts(words.data, words.offsets, words.marks, words.stops, values.copy(), kinds, poles)
     _classify(words, lexicon, out)
     return out
 

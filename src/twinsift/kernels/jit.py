@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached, and the two bit tricks that they share."""
+"""How kernels are compiled and cached, and the hash mixer that they share."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,16 +48,12 @@ class _SayCompiling(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _SayCompiling())
 
 
-def _popcount(_: Any, bits: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-popcount: Callable[[np.uint64], int] = intrinsic(_popcount)
+ODD = np.uint64(0x9E3779B97F4A7C15)  # The base of polynomial hashes.
 
 
 @step
 def mix(value: np.uint64) -> np.uint64:
-    """Spread every bit of a value over all 64, one to one (the SplitMix64 finaliser)."""
+    """Spread every bit of a value over all 64, one to one and 0 to 0 (the SplitMix64 finaliser)."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return value ^ (value >> np.uint64(31))

@@ -12,134 +12,120 @@ import numpy as np
 from twinsift.arrays import Bytes, Codes, Flags, Hashes, Ints
 from twinsift.kernels.elements import Elements
 from twinsift.kernels.jit import kernel, step
+from twinsift.kernels.machine import prefetch
 
-_LEVELS = 32
-_LEVEL_SHIFT = np.uint64(59)
+_LEVEL_BITS = np.uint64(5)
 _HALF = np.uint64(32)
 # A byte goes up when a random 32-bit number is below its entry here.
-_CHANCES = np.array([2**32 >> max(0, level - 3) for level in range(_LEVELS - 1)] + [0], np.uint64)
+_CHANCES = np.array([2**32 >> max(0, level - 3) for level in range(31)] + [0], np.uint64)
+_AHEAD = 64
+_INSERTION = 40  # Up to this many keys are sorted in the kernel, and more by NumPy.
 
 
-def fingerprints(keys: Hashes) -> Codes:
-    """The top half of each key."""
-    halves = keys.view(np.uint32)
-    return halves[1::2].copy() if np.little_endian else halves[::2].copy()
-
-
-@step
-def _byte_of(fingerprint: np.uint64, size: int) -> np.uint64:
-    return fingerprint * np.uint64(size) >> _HALF
-
-
-@kernel
-def count(offsets: Ints, prints: Codes, alive: Flags, counts: Bytes, low: int, high: int) -> None:
-    """Count the living items' elements into `counts[low:high]`, which one thread owns.
-
-    The last byte of that part is no element's own: it takes those of the other parts.
-    """
-    random = np.uint64(len(prints))
-    spare, width = np.uint64(high - 1), np.uint64(high - 1 - low)
-    for item in range(len(alive)):
-        if alive[item]:
-            for at in range(offsets[item], offsets[item + 1]):
-                byte = _byte_of(np.uint64(prints[np.uint64(at)]), len(counts))
-                random = random * np.uint64(6364136223846793005) + np.uint64(1)
-                if byte - np.uint64(low) <= width:
-                    counts[byte] += random >> _HALF < _CHANCES[counts[byte]]
-
-
-@kernel
-def sift(offsets: Ints, prints: Codes, alive: Flags, counts: Bytes, share: float) -> None:
-    """Rule out each item in which less than `share` of the elements, or none, occur elsewhere."""
-    for item in range(len(alive)):
-        if alive[item]:
-            at, stop = offsets[item], offsets[item + 1]
-            spare = stop - at - max(1, int(np.ceil(share * (stop - at) - 1e-6)))
-            while at < stop and spare >= 0:
-                spare -= counts[_byte_of(np.uint64(prints[np.uint64(at)]), len(counts))] == 1
-                at += 1
-            alive[item] = spare >= 0
+def table(elements: int) -> Bytes:
+    """Empty counts with room for so many elements."""
+    return np.zeros(min(2 * elements + 64, 2**32 - 1), np.uint8)
 
 
 @step
-def _bucket(key: np.uint64, starts: Ints) -> int:
-    """Hashes are uniform within a level, so this is close to the key's place in sorted order."""
-    level = np.int64(key >> _LEVEL_SHIFT)
-    fraction = key << np.uint64(5) >> _HALF
-    return starts[level] + np.int64(_byte_of(fraction, starts[level + 1] - starts[level]))
+def _byte_of(fingerprint: np.uint64, counts: Bytes) -> np.uint64:
+    return np.uint64(fingerprint) * np.uint64(len(counts)) >> _HALF
 
 
 @kernel
-def _rank(
-    given: Elements, counts: Bytes, out: Elements, sizes: Ints, starts: Ints, places: Ints
-) -> None:
-    keys, ranked = given.keys, out.keys
-    n = 0
-    for item in range(len(sizes)):
-        first = stop = given.offsets[item]
-        for at in range(first, given.offsets[item + 1]):
+def _sample(given: Elements, limit: int, offsets: Ints, prints: Codes) -> None:
+    n, stretch = np.uint64(0), np.uint64(2**48 // max(limit, 1))
+    for item in range(len(offsets) - 1):
+        for at in range(given.offsets[item], given.offsets[item + 1]):
+            fingerprint = given.keys[np.uint64(at)] >> _HALF
+            prints[n] = fingerprint * stretch >> np.uint64(16)
+            n += np.uint64(fingerprint < np.uint64(limit))
+        offsets[item + 1] = n
+
+
+def sample(given: Elements, share: float) -> tuple[Ints, Codes]:
+    """The fingerprints of a share of the elements: the same ones in every item."""
+    offsets, prints = np.zeros_like(given.offsets), np.empty(given.offsets[-1] + 1, np.uint32)
+    _sample(given, int(share * 2**32), offsets, prints)
+    return offsets, prints[: offsets[-1]].copy()
+
+
+@kernel
+def _count(prints: Codes, stride: int, counts: Bytes, lane: int, lanes: int, mine: Codes) -> None:
+    low, high = len(counts) * lane // lanes, len(counts) * (lane + 1) // lanes
+    random, room = np.uint64(len(prints)), (len(mine) - _AHEAD) * stride
+    for start in range(0, len(prints), room):
+        n = 0
+        for at in range(start + stride - 1, min(start + room, len(prints)), stride):
+            mine[np.uint64(n)] = byte = _byte_of(prints[np.uint64(at)], counts)
+            n += byte - np.uint64(low) < np.uint64(high - low)
+        for at in range(n):
+            prefetch(counts, mine[np.uint64(at + _AHEAD)])
+            byte = mine[np.uint64(at)]
+            random = random * np.uint64(6364136223846793005) + np.uint64(1)
+            counts[byte] += random >> _HALF < _CHANCES[counts[byte]]
+
+
+def count(found: Codes | Hashes, counts: Bytes, lane: int, lanes: int) -> None:
+    """Count fingerprints, or keys, into one of `lanes` parts of the table. Each thread takes one."""
+    mine = np.zeros(4096, np.uint32)
+    _count(found.view(np.uint32), found.itemsize // 4, counts, lane, lanes, mine)
+
+
+@kernel
+def sift(offsets: Ints, prints: Codes, counts: Bytes, spare: Ints, alive: Flags) -> None:
+    """An item stays alive unless more than its `spare` elements are seen to occur only once."""
+    for item in range(len(alive)):
+        once = 0
+        for at in range(offsets[item], offsets[item + 1]):
+            once += counts[_byte_of(prints[np.uint64(at)], counts)] == 1
+        alive[item] = once <= spare[item]
+
+
+@kernel
+def _rank(offsets: Ints, keys: Hashes, counts: Bytes, stops: Ints) -> None:
+    for item in range(len(stops)):
+        first = stop = offsets[item]
+        for at in range(first, offsets[item + 1]):
+            prefetch(
+                counts, _byte_of(keys[np.uint64(min(at + _AHEAD, len(keys) - 1))] >> _HALF, counts)
+            )
             key = keys[np.uint64(at)]
-            level = counts[_byte_of(key >> _HALF, len(counts))]
-            keys[np.uint64(stop)] = np.uint64(level) << _LEVEL_SHIFT | key >> np.uint64(5)
+            level = np.uint64(counts[_byte_of(key >> _HALF, counts)])
+            keys[np.uint64(stop)] = level << np.uint64(64) - _LEVEL_BITS | key >> _LEVEL_BITS
             stop += level > 1
-        shared = stop - first
-        if shared > 16:
-            for level in range(_LEVELS + 1):
-                starts[level] = 0
-            for at in range(first, stop):
-                starts[np.int64(keys[at] >> _LEVEL_SHIFT) + 1] += 1
-                places[at - first + 1] = 0
-            for level in range(_LEVELS):
-                starts[level + 1] += starts[level]
-            for at in range(first, stop):
-                places[_bucket(keys[at], starts) + 1] += 1
-            places[0] = n
-            for bucket in range(shared):
-                places[bucket + 1] += places[bucket]
-            for at in range(first, stop):
-                bucket = _bucket(keys[at], starts)
-                ranked[places[bucket]] = keys[at]
-                places[bucket] += 1
-        else:
-            for at in range(shared):
-                ranked[n + at] = keys[first + at]
-        for at in range(n + 1, n + shared):
-            key, to = ranked[at], at
-            while to > n and ranked[to - 1] > key:
-                ranked[to] = ranked[to - 1]
+        stops[item] = stop
+        for at in range(first + 1, stop if stop - first <= _INSERTION else 0):
+            key, to = keys[at], at
+            while to > first and keys[to - 1] > key:
+                keys[to] = keys[to - 1]
                 to -= 1
-            ranked[to] = key
-        start = n
-        for at in range(start, start + shared):
-            ranked[n] = ranked[at]
-            n += n == start or ranked[n] != ranked[n - 1]
-        out.offsets[item + 1] = n
-        sizes[item] = given.offsets[item + 1] - stop + n - start
+            keys[to] = key
 
 
-def rank(given: Elements, counts: Bytes) -> tuple[Elements, Ints]:
-    """Each item's distinct elements, rarest first, and how many there are. Overwrites `given`.
+@kernel
+def _distinct(offsets: Ints, keys: Hashes, stops: Ints, stored: Ints) -> None:
+    n = 0
+    for item in range(len(stops)):
+        start, before = n, np.uint64(0)
+        for at in range(offsets[item], stops[item]):
+            key = keys[np.uint64(n)] = keys[np.uint64(at)]
+            n, before = n + (key != before), key
+        stored[item] = n - start
 
-    Elements that occur once are counted in the size but left out: no other item has them. The top
-    five bits of a key become its rarity, so sorted keys are in one order that all items share.
+
+def rank(given: Elements, counts: Bytes) -> tuple[Ints, Ints]:
+    """In place, reduce each item to its distinct elements, rarest first, and close the gaps.
+
+    Returns how many each has, and how many of those are stored: the ones that occur only once are
+    left out, since no other item has them. The top five bits of a key become its rarity, so sorted
+    keys are in one order that all items share.
     """
-    total = given.offsets[-1]
-    out = Elements(np.zeros_like(given.offsets), np.empty(total, np.uint64))
-    sizes = np.empty(len(given.offsets) - 1, np.int64)
-    _rank(given, counts, out, sizes, np.empty(_LEVELS + 1, np.int64), np.empty(total + 1, np.int64))
-    return Elements(out.offsets, out.keys[: out.offsets[-1]]), sizes
-
-
-def sift_rounds(parts, share, run, threads):
-    for room in (2, 4):
-        living = sum(int(np.diff(offsets)[alive].sum()) for offsets, _, alive in parts)
-        counts = np.zeros(min(room * living + 64, 2**32 - 1), np.uint8)
-        edges = np.linspace(0, len(counts), threads + 1).astype(int).tolist()
-
-        def tally(k):
-            for part in parts:
-                count(*part, counts, edges[k], edges[k + 1])
-
-        run(tally, range(threads))
-        run(lambda part: sift(*part, counts, share), parts)
-    return counts
+    offsets, keys = given
+    stops, stored = np.empty((2, len(offsets) - 1), np.int64)
+    _rank(offsets, keys, counts, stops)
+    large = stops - offsets[:-1] > _INSERTION
+    for start, stop in zip(offsets[:-1][large].tolist(), stops[large].tolist(), strict=True):
+        keys[start:stop].sort()
+    _distinct(offsets, keys, stops, stored)
+    return offsets[1:] - stops + stored, stored

@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinsift.arrays import Flags, Hashes, Ints, Ints32
-from twinsift.kernels.jit import kernel, popcount, step
+from twinsift.kernels.jit import kernel, step
+from twinsift.kernels.machine import popcount, prefetch
 
-_EPSILON = 1e-6  # Bounds err towards more candidates; the caller applies the exact threshold.
+EPSILON = 1e-6  # Bounds err towards more candidates; the caller applies the exact threshold.
 _SCAN_WORDS = 4
 _SCAN_BLOCK = 256
 _POSTING_COST = 6  # One posting takes about as long as scanning this many bitmaps.
@@ -60,14 +61,14 @@ class Ranges(NamedTuple):
 
 @step
 def _needed(sets: Sets, n: int, m: int) -> int:
-    return max(1, int(np.ceil(sets.alpha * (n + m) + sets.beta * min(n, m) - _EPSILON)))
+    return max(1, int(np.ceil(sets.alpha * (n + m) + sets.beta * min(n, m) - EPSILON)))
 
 
 @step
 def _prefix_ends(sets: Sets, member: int) -> tuple[int, int]:
     """Where the short and the long prefix end in `keys`."""
     n, end = sets.sizes[member], sets.offsets[member + 1]
-    least = max(1, int(np.ceil(sets.alpha / (1 - sets.alpha) * n - _EPSILON)))
+    least = max(1, int(np.ceil(sets.alpha / (1 - sets.alpha) * n - EPSILON)))
     return end - _needed(sets, n, n) + 1, end - least + 1
 
 
@@ -175,6 +176,10 @@ def _by_prefix(
     n = 0
     short, long = _prefix_ends(sets, x)
     for at in range(sets.offsets[x], long):
+        # Both look-ups miss the cache, so they are started a few keys ahead.
+        prefetch(index.starts, np.uint64(_list_of(sets.keys[min(at + 16, long - 1)], index.starts)))
+        coming = _list_of(sets.keys[min(at + 8, long - 1)], index.starts)
+        prefetch(index.postings, np.uint64(index.starts[coming]))
         tag, first = sets.keys[at] & _LOW, _list_of(sets.keys[at], index.starts)
         for which in range(first, first + 1 + (at < short)):
             for r in range(ranges.offsets[p], ranges.offsets[p + 1]):

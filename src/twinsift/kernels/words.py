@@ -1,7 +1,13 @@
-"""Fold, split and hash the words of UTF-8 texts in one pass, making no Python string."""
+"""Fold, split and hash the words of UTF-8 texts in one pass, making no Python string.
+
+A word is cut into pieces: up to eight ASCII characters as one number, or any other character alone.
+Its hash is the sum of `folded_product(piece, ODD ** position)`. Plain English is read 64 bytes at a time, and
+whatever needs context is read character by character; both give a word the same hash.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +22,28 @@ from twinsift.kernels.characters import (
     GAP,
     LETTER,
     LINK,
+    LOWER,
     ROLE_SHIFT,
     TRAIT_SHIFT,
     UNSEEN,
     UNSTABLE,
+    UPPER,
 )
-from twinsift.kernels.jit import kernel, mix, step
+from twinsift.kernels.jit import ODD, kernel, step
+from twinsift.kernels.machine import (
+    bit_length,
+    bytes_between,
+    eight_bytes,
+    folded_product,
+    lowest_bit,
+)
 
-RADIX = np.uint64(5)  # Multiplying by 5 takes one cycle, and each byte waits for the one before.
+_PADDING = bytes(96)  # Blocks are read past the end of the last text.
+_ZERO, _ONE, _ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
+_LOWER_CASE = np.uint64(0x2020202020202020)  # Digits have this bit already.
+_FIRST_BYTES = np.array(
+    [[2 ** (8 * min(max(n - k, 0), 8)) - 1 for k in (0, 8)] for n in range(17)], np.uint64
+)
 
 
 class Words(NamedTuple):
@@ -40,52 +60,37 @@ class Words(NamedTuple):
         return self.data[self.marks[first] >> 8 : self.stops[last]].tobytes().decode()
 
 
-@step
-def extend(word: np.uint64, code: int) -> np.uint64:
-    """The hash of a word with one more folded character."""
-    return word * RADIX + mix(np.uint64(code))
+def piece(folded: str) -> np.uint64:
+    """Up to eight ASCII characters as one number."""
+    return np.uint64(int.from_bytes(folded.encode("ascii"), "little"))
 
 
-def hash_of(folded: str) -> np.uint64:
-    """The hash that `split` gives a word whose folded form is this."""
-    word = np.uint64(0)
-    with np.errstate(over="ignore"):
-        for character in folded:
-            word = extend(word, ord(character))
-    return word
-
-
-def _plain_bytes() -> tuple[Hashes, Ints]:
-    """For each byte that needs no context, what it adds to a hash (0 for a gap), and its traits."""
-    adds, traits = np.zeros(256, np.uint64), np.full(256, -1, np.int64)
-    for byte, entry in enumerate(characters.table[:128].tolist()):
-        role = entry >> ROLE_SHIFT & 7
-        if role != ALONE and chr(byte) not in ".,-:#":
-            traits[byte] = entry >> TRAIT_SHIFT
-            adds[byte] = hash_of(chr(entry & FOLDED)) if role == LETTER else 0
-    return adds, traits
-
-
-_ADDS, _TRAITS = _plain_bytes()
-_HTTP, _HTTPS, _FTP, _WWW = map(hash_of, ("http", "https", "ftp", "www"))
+_HTTP, _HTTPS, _FTP, _WWW = map(piece, ("http", "https", "ftp", "www"))
 _ENDS_LINK = np.array([byte <= 32 or chr(byte) in '<>"' for byte in range(128)])
 _TRAILS_LINK = np.array([chr(byte) in ".,;:!?)]}'*" for byte in range(256)])
 POINT, COMMA, MINUS, _PLUS, _COLON, _SHARP, _SLASH = b".,-+:#/"
 
 
 @step
+def short_hash(only_piece: np.uint64) -> np.uint64:
+    """The hash of a word of one piece."""
+    return folded_product(only_piece, ODD)
+
+
+@step
 def decode(data: Bytes, at: int) -> tuple[int, int]:
     """The code point that starts at a byte of valid UTF-8, and where the next one starts."""
-    code = int(data[at])
+    four = np.int64(eight_bytes(data, at))
+    code = four & 0xFF
     if code < 0x80:
         return code, at + 1
-    stop = at + 2 + (code >= 0xE0) + (code >= 0xF0)
-    code &= 0x7F >> (stop - at)
-    at += 1
-    while at < stop:
-        code = code << 6 | data[at] & 0x3F
-        at += 1
-    return code, stop
+    code = (code & 0x3F) << 6 | four >> 8 & 0x3F
+    if code < 0x800:
+        return code, at + 2
+    code = (code & 0x7FF) << 6 | four >> 16 & 0x3F
+    if code < 0x10000:
+        return code, at + 3
+    return (code & 0x7FFF) << 6 | four >> 24 & 0x3F, at + 4
 
 
 @step
@@ -94,7 +99,7 @@ def entry_at(data: Bytes, at: int, end: int, table: Codes) -> tuple[int, int]:
     if at >= end:
         return 0, at
     code, stop = decode(data, at)
-    return int(table[code]), stop
+    return np.int64(table[np.uint64(code)]), stop
 
 
 @step
@@ -113,7 +118,7 @@ def _link_end(data: Bytes, at: int, end: int, table: Codes) -> int:
 
 @step
 def _punctuation_role(
-    data: Bytes, at: int, after: int, begin: int, end: int, table: Codes, word: np.uint64
+    data: Bytes, at: int, after: int, begin: int, end: int, table: Codes, word: bool
 ) -> int:
     """The role of a sign, point, comma or sharp, which depends on what stands around it."""
     code = entry_at(data, at, end, table)[0] & FOLDED
@@ -140,118 +145,182 @@ def _punctuation_role(
     return LETTER if opens and not word and code != COMMA else otherwise
 
 
+@step
+def _add(out: Words, n: int, word: np.uint64, mark: int, stop: int) -> int:
+    out.hashes[np.uint64(n)] = word
+    if len(out.marks):
+        out.marks[np.uint64(n)], out.stops[np.uint64(n)] = mark, stop
+    return n + 1
+
+
+@step
+def _plain_words(out: Words, n: int, at: int, end: int) -> tuple[int, int]:
+    """From a word's start, read on while there are only ASCII words and punctuation between them.
+
+    Stops after a space, or at the end. Returns the new number of words, and where it stopped.
+    """
+    data = out.data
+    while at < end:
+        inside = _ALL >> np.uint64(max(0, 64 - (end - at)))
+        upper, lower = bytes_between(data, at, 65, 90), bytes_between(data, at, 97, 122)
+        digits = bytes_between(data, at, 48, 57)
+        letters = upper | lower | digits
+        w, long = bytes_between(data, at, 87, 87) | bytes_between(data, at, 119, 119), letters
+        for shift in (1, 2, 4, 8, 1):
+            long &= long << np.uint64(shift)
+        signs = bytes_between(data, at, 44, 46)
+        tricky = (
+            bytes_between(data, at, 126, 255)
+            | bytes_between(data, at, 35, 37)  # $ # %
+            | bytes_between(data, at, 43, 43)  # +
+            | bytes_between(data, at, 60, 62)  # < = >
+            | bytes_between(data, at, 94, 94)  # ^
+            | bytes_between(data, at, 124, 124)  # |
+            | bytes_between(data, at, 47, 47) & bytes_between(data, at, 58, 58) << _ONE  # :/
+            | signs & w << _ONE & w << np.uint64(2)  # www.
+            | digits & signs << _ONE
+            | long  # over 16 letters
+        ) & inside
+        stop = bit_length((bytes_between(data, at, 0, 32) | ~inside) & (tricky - _ONE) & ~tricky)
+        if not stop:
+            break
+        stop = min(stop, end - at) if not tricky else stop
+        letters &= inside & _ALL >> np.uint64(64 - stop)
+        starts, ends = letters & ~(letters << _ONE), ~letters & letters << _ONE
+        while starts:
+            first, last = starts & -starts, ends & -ends
+            begin, size, span = (
+                lowest_bit(starts),
+                lowest_bit(ends) - lowest_bit(starts),
+                last - first,
+            )
+            starts, ends, begin = starts ^ first, ends ^ last, at + begin
+            low = (eight_bytes(data, begin) | _LOWER_CASE) & _FIRST_BYTES[np.uint64(size), 0]
+            high = (eight_bytes(data, begin + 8) | _LOWER_CASE) & _FIRST_BYTES[np.uint64(size), 1]
+            traits = UPPER * (upper & span != 0) | LOWER * (lower & span != 0)
+            word = folded_product(low, ODD) + folded_product(high, ODD * ODD)
+            n = _add(out, n, word, begin << 8 | traits | DIGIT * (digits & span != 0), begin + size)
+        at += stop
+        if tricky:
+            break
+    return n, at
+
+
+@step
+def _other_words(
+    out: Words, n: int, at: int, begin: int, end: int, table: Codes
+) -> tuple[int, int]:
+    """Like `_plain_words` for any text, up to the next space that ASCII follows."""
+    data = out.data
+    word, power, chunk, shift = _ZERO, ODD, _ZERO, _ZERO
+    mark, link_end = at << 8, 0
+    while True:
+        entry, after = entry_at(data, at, end, table)
+        code, role, traits = entry & FOLDED, entry >> ROLE_SHIFT & 7, entry >> TRAIT_SHIFT
+        begun = word | chunk != 0
+        if code < 128 and role != LETTER and at >= link_end:
+            scheme = code == _COLON and chunk in (_HTTP, _HTTPS, _FTP) and data[after] == _SLASH
+            if not word and (scheme or (code == POINT and chunk == _WWW)):
+                link_end, traits = _link_end(data, at, end, table), LINK
+            if at >= link_end and code in (POINT, COMMA, MINUS, _PLUS, _SHARP):
+                role, traits = _punctuation_role(data, at, after, begin, end, table, begun), 0
+        if role == LETTER or at < link_end:
+            if shift and (code >= 128 or shift == 64):
+                word, power, chunk, shift = (
+                    word + folded_product(chunk, power),
+                    power * ODD,
+                    _ZERO,
+                    _ZERO,
+                )
+            if code < 128:
+                chunk, shift = chunk | np.uint64(code) << shift, shift + np.uint64(8)
+            else:
+                word, power = word + folded_product(np.uint64(code) * ODD, power), power * ODD
+            mark |= traits
+        elif role != UNSEEN or not begun:
+            if begun:
+                n = _add(out, n, word + folded_product(chunk, power), mark, at)
+            if role == ALONE:
+                n = _add(out, n, short_hash(np.uint64(code) * ODD), at << 8 | traits, after)
+            if at >= end or (data[at] <= 32 and data[after] < 128):
+                return n, after
+            word, power, chunk, shift, mark = _ZERO, ODD, _ZERO, _ZERO, after << 8
+        at = after
+
+
 @kernel
 def _split(begins: Ints, ends: Ints, table: Codes, out: Words) -> None:
-    data, offsets, hashes, marks, stops = out
-    n = np.uint64(0)
+    n = np.int64(0)
     for text in range(len(begins)):
-        offsets[text] = n
-        begin, end = begins[text], ends[text]
-        at, word, mark, link_end = begin, np.uint64(0), begin << 8, 0
+        at, end = begins[text], ends[text]
         while at < end:
-            byte = data[np.uint64(at)]
-            traits = _TRAITS[byte]
-            if traits >= 0 and at >= link_end:
-                # No branch on where a word ends: the processor could not foresee it. The word so
-                # far is always written, and only a gap moves on to the next place.
-                add = _ADDS[byte]
-                hashes[n], marks[n], stops[n] = word, mark, at
-                inside = -np.int64(add != 0)
-                n += np.uint64((add == 0) & (word != 0))
-                at += 1
-                word = (word * RADIX + add) & np.uint64(inside)
-                mark = (mark | traits) & inside | at << 8 & ~inside
-                continue
-            entry, after = entry_at(data, at, end, table)
-            code, role, traits = entry & FOLDED, entry >> ROLE_SHIFT & 7, entry >> TRAIT_SHIFT
-            if at < link_end:
-                role = LETTER
-            elif code < 128:
-                if (code == POINT and word == _WWW) or (
-                    code == _COLON
-                    and word in (_HTTP, _HTTPS, _FTP)
-                    and after < end
-                    and data[after] == _SLASH
-                ):
-                    link_end = _link_end(data, at, end, table)
-                if at < link_end:
-                    role, traits = LETTER, LINK
-                elif code in (POINT, COMMA, MINUS, _PLUS, _SHARP):
-                    role = _punctuation_role(data, at, after, begin, end, table, word)
-            if role == LETTER:
-                word, mark = extend(word, code), mark | traits
-            elif role != UNSEEN or not word:
-                hashes[n], marks[n], stops[n] = word, mark, at
-                n += np.uint64(word != 0)
-                word, mark = np.uint64(0), after << 8
-                if role == ALONE:
-                    hashes[n], marks[n], stops[n] = extend(word, code), at << 8 | traits, after
-                    n += np.uint64(1)
-            at = after
-        hashes[n], marks[n], stops[n] = word, mark, at
-        n += np.uint64(word != 0)
-    offsets[len(begins)] = n
+            n, at = _plain_words(out, n, at, end)
+            if at < end:
+                n, at = _other_words(out, n, at, begins[text], end, table)
+        out.offsets[text + 1] = n
 
 
 @kernel
-def _survey(data: Bytes, ends: Ints, table: Codes, at: int, unstable: Flags) -> int:
+def _survey(data: Bytes, ends: Ints, table: Codes, start: int, unstable: Flags) -> int:
     """Flag the texts that need stabilising. Stop at the first character that the table lacks."""
     text = 0
-    while at < len(data):
-        stop, seen = min(at + 32, len(data)), np.uint8(0)
-        if stop - at == 32:
-            for k in range(32):
-                seen |= data[np.uint64(at + k)]
-            if seen < 0x80:
-                at = stop
-        while at < stop:
-            if data[np.uint64(at)] < 0x80:
-                at += 1
-                continue
-            code, after = decode(data, at)
-            if not table[code]:
+    for block in range(start, ends[-1], 64):
+        leads = bytes_between(data, block, 0xC0, 0xFF)
+        while leads:
+            at, leads = block + lowest_bit(leads), leads & (leads - _ONE)
+            entry = table[decode(data, at)[0]]
+            if not entry:
                 return at
-            if table[code] >> TRAIT_SHIFT & UNSTABLE:
+            if entry >> TRAIT_SHIFT & UNSTABLE:
                 while ends[text] <= at:
                     text += 1
                 unstable[text] = True
-            at = after
-    return at
+    return -1
 
 
-def _unstable_texts(data: bytes, ends: Ints) -> Ints:
+def _unstable_texts(data: bytes, ends: Ints) -> Flags:
     """Also teaches the table every character in the data."""
     unstable, at = np.zeros(len(ends), np.bool_), 0
     buffer = np.frombuffer(data, np.uint8)
-    while (at := _survey(buffer, ends, characters.table, at, unstable)) < len(data):
+    while len(ends) and (at := _survey(buffer, ends, characters.table, at, unstable)) >= 0:
         characters.learn(ord(data[at : at + 4].decode(errors="ignore")[0]))
-    return np.flatnonzero(unstable)
+    return unstable
 
 
-def split(data: bytes, sizes: Ints, columns: int = 1) -> Words:
-    """Split texts of these sizes that lie end to end in valid UTF-8.
+def split(
+    parts: Sequence[bytes], sizes: Ints, wanted: Ints | None = None, marked: bool = True
+) -> Words:
+    """Split texts of these sizes that lie end to end in valid UTF-8: all, or the wanted ones.
 
-    If they are several columns, one after another, they come out row by row.
+    Unless they are `marked`, the words have no marks and stops, which is quicker.
     """
+    data = b"".join([*parts, _PADDING])
     ends = np.cumsum(sizes)
-    begins = ends - sizes
-    if len(rare := _unstable_texts(data, ends)):
-        spans = zip(begins[rare].tolist(), ends[rare].tolist(), strict=True)
+    begins, unstable = ends - sizes, _unstable_texts(data, ends)
+    if wanted is not None:
+        begins, ends, unstable = begins[wanted], ends[wanted], unstable[wanted]
+    if unstable.any():
+        spans = zip(begins[unstable].tolist(), ends[unstable].tolist(), strict=True)
         stable = [characters.stabilise(data[start:stop].decode()).encode() for start, stop in spans]
         sizes = np.array([len(text) for text in stable])
-        _unstable_texts(b"".join(stable), np.cumsum(sizes))
-        ends[rare] = len(data) + np.cumsum(sizes)
-        begins[rare] = ends[rare] - sizes
-        data = b"".join([data, *stable])
-    room = len(data) + 1
+        _unstable_texts(b"".join([*stable, _PADDING]), np.cumsum(sizes))
+        ends[unstable] = len(data) + np.cumsum(sizes)
+        begins[unstable] = ends[unstable] - sizes
+        data = b"".join([data, *stable, _PADDING])
+    room = len(data)
     out = Words(
         np.frombuffer(data, np.uint8),
-        np.empty(len(ends) + 1, np.int64),
+        np.zeros(len(ends) + 1, np.int64),
         np.empty(room, np.uint64),
-        np.empty(room, np.int64),
-        np.empty(room, np.int32),
+        np.empty(room * marked, np.int64),
+        np.empty(room * marked, np.int32),
     )
-    begins, ends = (bounds.reshape(columns, -1).T.flatten() for bounds in (begins, ends))
     _split(begins, ends, characters.table, out)
     n = out.offsets[-1]
     return out._replace(hashes=out.hashes[:n], marks=out.marks[:n], stops=out.stops[:n])
+
+
+def split_strings(texts: Sequence[str]) -> Words:
+    """`split` for a few Python strings."""
+    parts = [text.encode() for text in texts]
+    return split(parts, np.array([len(part) for part in parts], np.int64))

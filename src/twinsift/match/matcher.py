@@ -12,6 +12,7 @@ import polars as pl
 from twinsift.arrays import Flags, Floats, Ints
 from twinsift.items import Items
 from twinsift.kernels.graph import BACKWARD, FORWARD, first_equal
+from twinsift.kernels.jit import ODD
 from twinsift.match import RULES
 from twinsift.match.reach import Reach
 from twinsift.settings import Settings
@@ -59,7 +60,7 @@ class Matcher:
         columns = [column for rule in self.rules.values() for column in rule.columns]
         columns += [column for column in (self.items.time, self.items.within) if column is not None]
         hashes = [column.hash().to_numpy() for column in columns]
-        keys = reduce(lambda key, more: key * np.uint64(0x9E3779B97F4A7C15) + more, hashes).copy()
+        keys = reduce(lambda key, more: key * ODD + more, hashes).copy()
         keys[: self.items.references] += np.uint64(1)
         return first_equal(keys)
 

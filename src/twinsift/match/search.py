@@ -83,7 +83,7 @@ class Search:
                 passed = len(block) if done == len(live) else int(live[done])
                 at += passed
                 advance(passed)
-                growth = 0.5 if seconds > _BLOCK_SECONDS else 4 if done == len(live) else 2
+                growth = 0.5 if seconds > _BLOCK_SECONDS else 8 if done == len(live) else 2
                 width = min(max(int(passed * growth), 1), _MAX_WIDTH)
 
     def _find(self, probes: Ints, budget: int) -> tuple[int, Pairs]:

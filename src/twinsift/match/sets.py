@@ -9,12 +9,19 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Bytes, Codes, Flags, Floats, Ints, offsets_of
+from twinsift.arrays import Bytes, Codes, Flags, Floats, Hashes, Ints, batches, offsets_of
 from twinsift.kernels import rarity, setjoin
 from twinsift.kernels.elements import Elements
 from twinsift.match.rule import Finder
 from twinsift.text.conflicts import Conflicts
 from twinsift.work import Work
+
+_KEYS_A_JOB = 200_000
+
+
+def _least(sizes: Ints, share: float) -> Ints:
+    """How many elements sets of these sizes must have in common with any partner."""
+    return np.maximum(1, np.ceil(share * sizes - setjoin.EPSILON).astype(np.int64))
 
 
 class SetRule(ABC):
@@ -28,8 +35,8 @@ class SetRule(ABC):
         self.readable: Flags = np.zeros(len(columns[0]), np.bool_)
 
     @abstractmethod
-    def batches(self, items: Ints) -> list[Ints]:
-        """The items, in pieces for `elements`."""
+    def batches(self, items: Ints) -> list[slice]:
+        """The items, cut into pieces for `elements`."""
 
     @abstractmethod
     def elements(self, items: Ints) -> Elements:
@@ -45,36 +52,72 @@ class SetRule(ABC):
 
     def prepare(self, items: Ints, threshold: float) -> None:
         alpha, beta = self.overlap_needed(threshold)
-        self.candidates, counts = self._sift(items, alpha / (1 - alpha))
-        # Reading the few survivors again costs less than holding everybody's elements.
-        ranked = self.work.map(
-            lambda batch: rarity.rank(self.elements(batch), counts),
-            self.batches(self.candidates),
-            "Indexing",
-        )
-        none = np.empty(0, np.int64)
-        offsets = offsets_of(np.concatenate([none, *(np.diff(part.offsets) for part, _ in ranked)]))
-        sizes = np.concatenate([none, *(sizes for _, sizes in ranked)])
-        keys, end = np.empty(offsets[-1], np.uint64), offsets[-1]
-        while ranked:  # Each part is freed as it is copied.
-            part = ranked.pop()[0].keys
-            keys[end - len(part) : end] = part
-            end -= len(part)
-        self._sets = setjoin.make_sets(offsets, keys, sizes, alpha, beta)
+        items, lengths = self._sift(items, alpha / (1 - alpha))
+        # Reading the survivors again costs less than holding everybody's elements.
+        starts = offsets_of(lengths)
+        keys, parts = np.empty(starts[-1], np.uint64), self.batches(items)
+
+        def own(part: slice) -> Elements:
+            first, stop = starts[part.start], starts[part.stop]
+            return Elements(starts[part.start : part.stop + 1] - first, keys[first:stop])
+
+        def read(part: slice) -> None:
+            into = own(part).keys
+            into[:] = self.elements(items[part]).keys[: len(into)]
+
+        def rank(part: slice) -> None:
+            sizes[part], stored[part] = rarity.rank(own(part), counts)
+
+        self.work.map(read, parts, "Indexing")
+        counts = self._count([keys])
+        sizes, stored = np.empty((2, len(items)), np.int64)
+        self.work.map(rank, parts, "Sorting")
+        offsets = offsets_of(stored)
+        for part in parts:
+            into = keys[offsets[part.start] : offsets[part.stop]]
+            into[:] = own(part).keys[: len(into)]
+        self._sets = setjoin.make_sets(offsets, keys[: offsets[-1]], sizes, alpha, beta)
+        alive = np.flatnonzero(stored >= _least(sizes, alpha / (1 - alpha)))
+        self.candidates = items[alive]
         self._set_of = np.full(len(self.readable), -1)
-        self._set_of[self.candidates] = np.arange(len(self.candidates))
+        self._set_of[self.candidates] = alive
 
-    def _sift(self, items: Ints, share: float) -> tuple[Ints, Bytes]:
-        """The items that share enough with the others to match any, and their elements' counts."""
+    def _sift(self, items: Ints, share: float) -> tuple[Ints, Ints]:
+        """Drop the items that cannot have this share of their elements in common with another.
 
-        def read(batch: Ints) -> tuple[Ints, Codes, Flags]:
-            offsets, keys = self.elements(batch)
-            self.readable[batch] = alive = offsets[1:] > offsets[:-1]
-            return offsets, rarity.fingerprints(keys[: offsets[-1]]), alive
+        Returns the rest, and how many elements each has with repeats. Enough elements that occur
+        once prove it, and in long texts a sample holds enough of them.
+        """
+        parts, lengths = self.batches(items), np.empty(len(items), np.int64)
+        if not parts:
+            return items, lengths
+        typical = np.diff(self.elements(items[parts[len(parts) // 2]][:64]).offsets).mean()
+        sampled = min(1.0, 1.9 * (1 - share) + 1.5 / np.sqrt(typical + 1)) if share else 0.0
 
-        parts = self.work.map(read, self.batches(items), "Reading words")
-        counts = rarity.sift_rounds(parts, share, self.work.map, self.work.threads)
-        return items[np.concatenate([np.empty(0, np.bool_), *(part[2] for part in parts)])], counts
+        def read(part: slice) -> tuple[Ints, Codes]:
+            found = self.elements(items[part])
+            lengths[part] = np.diff(found.offsets)
+            return rarity.sample(found, sampled)
+
+        def sift(k: int) -> None:
+            rarity.sift(*samples[k], counts, spare[parts[k]], alive[parts[k]])
+
+        samples = self.work.map(read, parts, "Reading words")
+        self.readable[items] = lengths > 0
+        counts = self._count([prints for _, prints in samples])
+        spare, alive = lengths - _least(lengths, share), np.empty(len(items), np.bool_)
+        self.work.map(sift, range(len(parts)))
+        return items[alive], lengths[alive]
+
+    def _count(self, parts: Sequence[Codes | Hashes]) -> Bytes:
+        counts, lanes = rarity.table(sum(map(len, parts))), self.work.threads
+
+        def count(lane: int) -> None:
+            for part in parts:
+                rarity.count(part, counts, lane, lanes)
+
+        self.work.map(count, range(lanes))
+        return counts
 
     def index(self, items: Ints) -> Finder:
         return partial(self._find, setjoin.make_index(self._sets, self._set_of[items], items))
@@ -91,6 +134,8 @@ class SetRule(ABC):
         both = np.flatnonzero((x >= 0) & (y >= 0))
         x, y, sizes = x[both], y[both], self._sets.sizes
         scores = np.zeros(len(a))
-        shared = setjoin.overlaps(self._sets, x, y)
+        parts = batches(sizes[x], _KEYS_A_JOB)
+        found = self.work.map(lambda part: setjoin.overlaps(self._sets, x[part], y[part]), parts)
+        shared = np.concatenate([both[:0], *found])
         scores[both] = self.similarity(shared, sizes[x], sizes[y], a[both], b[both])
         return scores

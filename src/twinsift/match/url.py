@@ -56,8 +56,8 @@ class Url(SetRule):
         assert items.url is not None
         super().__init__([canonical(items.url)], work)
 
-    def batches(self, items: Ints) -> list[Ints]:
-        return [items] if len(items) else []
+    def batches(self, items: Ints) -> list[slice]:
+        return [slice(0, len(items))] if len(items) else []
 
     def elements(self, items: Ints) -> Elements:
         urls = self.columns[0].gather(items)

@@ -20,6 +20,7 @@ class Near(SetRule):
     """Jaccard of the sets of word shingles."""
 
     scores = True
+    spelt = False  # Whether it reads the words' letters, or only their hashes.
     empty = "empty"
 
     def __init__(self, items: Items, settings: Settings, work: Work) -> None:
@@ -35,11 +36,11 @@ class Near(SetRule):
     def from_words(self, words: Words) -> Elements:
         return shingles(words.offsets, self.texts.stemmed(words), self.settings.shingle_size)
 
-    def batches(self, items: Ints) -> list[Ints]:
+    def batches(self, items: Ints) -> list[slice]:
         return self.texts.batches(items)
 
     def elements(self, items: Ints) -> Elements:
-        words, _ = self.texts.words(items)
+        words, _ = self.texts.words(items, marked=self.spelt)
         self.word_counts[items] = counts = np.diff(words.offsets)
         found = self.from_words(words)
         return (
@@ -73,6 +74,8 @@ class Title(Near):
 
 class Letters(Near):
     """Dice of the multisets of adjacent letter pairs (White's measure)."""
+
+    spelt = True
 
     def from_words(self, words: Words) -> Elements:
         return letter_pairs(words)

@@ -41,8 +41,9 @@ def tabulate(matcher: Matcher, original: Ints, owner: Ints, ids: pl.Series) -> p
 
     def column(name: str, values: pl.Series, where: Ints) -> pl.Series:
         """These values in these rows, and null in the rest."""
-        places = pl.Series(dtype=pl.UInt32).clear(len(size)).scatter(where, np.arange(len(where)))
-        return values.gather(places).alias(name)
+        places = np.full(len(size), len(where), np.uint32)
+        places[where] = np.arange(len(where))
+        return pl.concat([values, values.clear(1)], rechunk=True).gather(places).alias(name)
 
     notes = matcher.notes()
     note = np.select(list(notes.values()), list(range(len(notes))), -1)[original[references:]]

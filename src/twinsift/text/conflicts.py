@@ -62,15 +62,19 @@ class Conflicts:
     def slots(self, items: Ints) -> tuple[Ints, Hashes, Hashes]:
         """An item, key and value for each slot of these items. See `facts.Slots`."""
 
-        def read(batch: Ints) -> tuple[Ints, Hashes, Hashes]:
-            found = facts.slots(self._read(batch)[2])
-            return np.repeat(batch, np.diff(found.offsets)), found.keys.copy(), found.values.copy()
+        def read(part: slice) -> tuple[Ints, Hashes, Hashes]:
+            found = facts.slots(self._read(items[part])[2])
+            return (
+                np.repeat(items[part], np.diff(found.offsets)),
+                found.keys.copy(),
+                found.values.copy(),
+            )
 
         owners, keys, values = zip(*self._work.map(read, self._texts.batches(items)), strict=True)
         return np.concatenate(owners), np.concatenate(keys), np.concatenate(values)
 
     def _read(self, items: Ints) -> tuple[Words, Ints, facts.Facts]:
-        words, titles = self._texts.words(items)
+        words, titles = self._texts.words(items, marked=True)
         return words, titles, facts.classify(words, self._texts.stemmed(words), self._lexicon)
 
     def _check(self, a: Ints, b: Ints) -> tuple[Words, Ints]:

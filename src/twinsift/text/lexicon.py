@@ -39,9 +39,8 @@ def lexicon() -> facts.Lexicon:
     ends = enumerate((end for scale in lists["opposites"] for end in scale), start=2)
     entries += [(word, 0, pole) for pole, end in ends for word in end.split()]
 
-    spellings = [word.encode() for group, _, _ in entries for word in group.split("|")]
-    sizes = np.array([len(spelling) for spelling in spellings])
-    hashes = iter(words.split(b"".join(spellings), sizes).hashes.tolist())
+    spellings = [word for group, _, _ in entries for word in group.split("|")]
+    hashes = iter(words.split_strings(spellings).hashes.tolist())
     table = facts.Lexicon(*np.zeros((2, _ROOM), np.uint64), *np.zeros((2, _ROOM), np.uint8))
     for group, kind, pole in entries:
         alike = [next(hashes) for _ in group.split("|")]

@@ -10,7 +10,7 @@ import numpy as np
 from twinsift.arrays import Hashes
 from twinsift.errors import SettingError, import_extra
 from twinsift.kernels.characters import DIGIT, LINK
-from twinsift.kernels.words import Words, split
+from twinsift.kernels.words import Words, split_strings
 
 
 class Stems:
@@ -40,8 +40,7 @@ class Stems:
 
     def _learn(self, words: Words, places: list[int]) -> None:
         folded = [unicodedata.normalize("NFKC", words.spelling(at, at)).casefold() for at in places]
-        stems = [stem.encode() for stem in self._stemmer.stemWords(folded)]
-        split_stems = split(b"".join(stems), np.array([len(stem) for stem in stems], np.int64))
+        split_stems = split_strings(self._stemmer.stemWords(folded))
         whole = np.flatnonzero(np.diff(split_stems.offsets) == 1)
         found = split_stems.hashes[split_stems.offsets[whole]]
         self._known.update(zip(words.hashes[places][whole].tolist(), found.tolist(), strict=True))
