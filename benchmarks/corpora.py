@@ -27,6 +27,14 @@ def with_copies(texts: list[str], seed: int = 0) -> list[str]:
     return mixed
 
 
+def ten_times(texts: list[str]) -> list[str]:
+    """Ten corpora like this one with no words in common: each shifts the alphabet further."""
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    shifted = (letters[by:] + letters[:by] for by in range(10))
+    tables = (str.maketrans(letters + letters.upper(), to + to.upper()) for to in shifted)
+    return [text.translate(table) for table in tables for text in texts]
+
+
 def in_cyrillic(texts: list[str]) -> list[str]:
     """The same texts, letter for letter."""
     latin, cyrillic = "abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувшжыз"
@@ -49,7 +57,7 @@ def in_han(texts: list[str]) -> list[str]:
 
 def made_up_word(number: int) -> str:
     """A word of its own for each number."""
-    return "".join("bcdfghjklm"[int(digit)] + "a" for digit in str(number))
+    return "".join("bcdfghjklm"[int(digit)] + "y" for digit in str(number))
 
 
 def templates(articles: list[str], rows: int = TEMPLATE_ROWS) -> dict[str, list[str]]:
@@ -68,6 +76,6 @@ def templates(articles: list[str], rows: int = TEMPLATE_ROWS) -> dict[str, list[
         "all match": [f"{head} {made_up_word(n)} {tail}" for n in range(rows)],
         "all conflict on a number": [f"{head} {n} {tail}" for n in range(rows)],
         "all conflict on a name": [f"{head} {made_up_word(n).title()} {tail}" for n in range(rows)],
-        "all just miss": [f"{shared} {own(12)}" for _ in range(rows)],
+        "all just miss": [f"{shared} {made_up_word(n)} {own(11)}" for n in range(rows)],
         "10 of 40 stock sentences": [" ".join(rng.sample(stock, 10)) for _ in range(rows)],
     }

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from twinsift.arrays import Ints
+from twinsift.group.connected import components
+from twinsift.group.walk import walk
 from twinsift.kernels.graph import BACKWARD, FORWARD, Greedy, Neighbours, enter, pick
 from twinsift.match.matcher import Matcher, Pairs
 from twinsift.match.search import Search
@@ -12,51 +16,77 @@ from twinsift.match.search import Search
 MAX_HELD_PAIRS = 2_000_000  # Past this, neighbours are searched for again when they are needed.
 
 
-def neighbour_counts(
-    matcher: Matcher, items: Ints, copies: Ints, held: list[Pairs] | None = None
-) -> Ints:
-    """How many items each may stand for, copies included. Fills `held` if the pairs are few."""
-    counts, total = copies - 1, 0
+def neighbour_counts(matcher: Matcher, items: Ints, copies: Ints) -> Ints:
+    """How many items each may stand for, copies included."""
     search = Search(matcher, items)
-    for _, pairs in search.sweep(search.order, "Counting neighbours"):
+    return _counts(
+        (pairs for _, pairs in search.sweep(search.order, "Counting neighbours")), copies
+    )
+
+
+def _counts(blocks: Iterable[Pairs], copies: Ints) -> Ints:
+    counts = copies - 1
+    for pairs in blocks:
         np.add.at(counts, pairs.a, copies[pairs.b] * (pairs.direction & FORWARD != 0))
         np.add.at(counts, pairs.b, copies[pairs.a] * (pairs.direction & BACKWARD != 0))
-        total += len(pairs.a)
-        if held is not None:
-            held.append(pairs)
-            if total > MAX_HELD_PAIRS:
-                held.clear()
     return counts
 
 
 def by_neighbours(matcher: Matcher, items: Ints, copies: Ints, sign: int, owner: Ints) -> None:
     """Keep the item with the most neighbours (the fewest, for a sign of -1), until none is left."""
+    if not len(items):
+        return
     size = len(owner)
-    held: list[Pairs] = []
-    counts = neighbour_counts(matcher, items, copies, held)
-    tree = np.full(2 << size.bit_length(), -1)
-    state = Greedy(sign * counts, sign * copies, tree, owner, np.zeros(size + 1, np.int64))
-    enter(state, items)
-    if held:
-        a, b, _, _, ways = map(np.concatenate, zip(*held, strict=True))
+    probed, pairs = _some_pairs(Search(matcher, items), items, "Comparing")
+    if len(probed) == len(items):
+        state = _start(items, sign * _counts([pairs], copies), sign * copies, owner)
+        a, b, _, _, ways = pairs
         back = FORWARD * (ways & BACKWARD != 0) + BACKWARD * (ways & FORWARD != 0)
         pick(state, _neighbours(size, items, np.r_[a, b], np.r_[b, a], np.r_[ways, back]))
         return
+
+    if sign > 0:
+        items = _settle_stars(matcher, items, owner)
+    state = _start(items, sign * neighbour_counts(matcher, items, copies), sign * copies, owner)
     search, graph = Search(matcher, items), _neighbours(size, *np.empty((4, 0), np.int64))
     with matcher.work.bar("Choosing", len(items)) as advance:
         while (wanted := pick(state, graph)) >= 0:
             removed = state.removed[1 : state.removed[0] + 1][::-1]
             probes = removed if len(removed) else np.array([wanted])
             search.retire(probes)
-            search.retire(items[tree[len(tree) // 2 + items] < 0])
-            blocks, total = [], 0
-            for probed, pairs in search.sweep(probes):
-                blocks.append((probed, pairs.a, pairs.b, pairs.direction))
-                if (total := total + len(pairs.a)) > MAX_HELD_PAIRS:
-                    break
-            probed, a, b, ways = map(np.concatenate, zip(*blocks, strict=True))
-            graph = _neighbours(size, probed, a, b, ways)
+            probed, pairs = _some_pairs(search, probes)
+            graph = _neighbours(size, probed, pairs.a, pairs.b, pairs.direction)
             advance(len(probed))
+
+
+def _some_pairs(search: Search, probes: Ints, label: str | None = None) -> tuple[Ints, Pairs]:
+    """As many of the probes as memory allows, and all their pairs."""
+    probed, found, total = [], [], 0
+    for block, pairs in search.sweep(probes, label):
+        probed.append(block)
+        found.append(pairs)
+        if (total := total + len(pairs.a)) > MAX_HELD_PAIRS:
+            break
+    return np.concatenate(probed), Pairs._make(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _settle_stars(matcher: Matcher, items: Ints, owner: Ints) -> Ints:
+    """Settle each component whose first item stands for all of it, and return the other items.
+
+    Nothing can have more neighbours than that item, so a template's pairs need not be counted.
+    """
+    first, walked = components(Search(matcher, items)), owner.copy()
+    walk(Search(matcher, items), items, walked, skip_retired=True)
+    unsettled = np.isin(first[items], first[items[walked[items] != first[items]]])
+    owner[items[~unsettled]] = first[items[~unsettled]]
+    return items[unsettled]
+
+
+def _start(items: Ints, priority: Ints, weight: Ints, owner: Ints) -> Greedy:
+    tree = np.full(2 << len(owner).bit_length(), -1)
+    state = Greedy(priority, weight, tree, owner, np.zeros(len(owner) + 1, np.int64))
+    enter(state, items)
+    return state
 
 
 def _neighbours(size: int, items: Ints, a: Ints, b: Ints, direction: Ints) -> Neighbours:

@@ -9,7 +9,7 @@ import numpy as np
 from twinsift.arrays import Bytes, Hashes, Ints, Ints32
 from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
 from twinsift.kernels.jit import kernel, mix, step
-from twinsift.kernels.words import COMMA, MINUS, POINT, Words, short_hash
+from twinsift.kernels.words import COMMA, MINUS, POINT, Words, decode, short_hash
 
 FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON = 1, 2, 4, 8, 16, 32, 64
 FACT = FIGURE | DATE | NAME
@@ -19,6 +19,7 @@ LEAD = 40  # In a longer one, the figures in this many opening words are.
 BRIEF = 60  # Scripts without capitals do not mark names. Up to this length, any word may be one.
 
 _T, _N = b"tn"
+_APOSTROPHES = tuple(map(ord, "'’ʼ`\""))
 _ZERO, _NINE = b"09"
 _ORDINALS = tuple(ord(a) << 8 | ord(b) for a, b in ("st", "nd", "rd", "th"))
 _FIGURES_SLOT = np.uint64(1)
@@ -82,9 +83,11 @@ def _number_value(data: Bytes, at: int, end: int, otherwise: np.uint64) -> np.ui
 
 
 @step
-def _ends_with_nt(words: Words, at: int) -> bool:
-    gap = words.stops[at - 1]
-    return bool(words.data[gap - 1] | 32 == _N and words.data[gap] > 32)
+def _is_contracted_not(words: Words, at: int) -> bool:
+    """Whether a `t` is the end of a word such as `won't`."""
+    gap, after = decode(words.data, words.stops[at - 1])
+    joined = after == words.marks[at] >> 8 and gap in _APOSTROPHES
+    return joined and words.data[words.stops[at - 1] - 1] | 32 == _N
 
 
 @kernel
@@ -111,8 +114,10 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 out.values[at] = _number_value(
                     words.data, mark >> 8, words.stops[at], out.values[at]
                 )
-            elif word == short_hash(np.uint64(_T)) and at > first and _ends_with_nt(words, at):
-                kind = NEGATION  # The end of "won't".
+            elif word == short_hash(np.uint64(_T)) and at > first and _is_contracted_not(words, at):
+                kind = NEGATION
+            elif words.data[mark >> 8] == MINUS:
+                kind = NEGATION  # The sign of -$5.
             if at == tags_end:
                 # "UPDATE 2-" numbers a version and states nothing.
                 version = at > first and out.kinds[at - 1] == TAG and kind == FIGURE

@@ -48,7 +48,7 @@ class Search:
         names = [name for name in RULES if name in matcher.rules]
         names = names[:1] if matcher.settings.require == "all" else names
         self._index([(matcher.rules[name], matcher.reach) for name in names])
-        self._refused_before: int | None = matcher.refused
+        self._refused_before, self._is_split = matcher.refused, False
 
     def retire(self, items: Ints) -> None:
         self.turn[items] = RETIRED
@@ -67,7 +67,7 @@ class Search:
         at, width, budget = 0, 1, _MIN_BUDGET * 8
         with self._matcher.work.bar(label, len(probes)) as advance:
             while at < len(probes):
-                self._tend()
+                self._drop_retired()
                 began = perf_counter()
                 block = probes[at : at + width]
                 live = np.flatnonzero((self.turn[block] != RETIRED) | (not skip_retired))
@@ -100,8 +100,23 @@ class Search:
         stops, found = zip(*work.map(find, jobs), strict=True)
         done, codes = min(*stops, len(probes)), np.sort(np.concatenate(found))
         codes = codes[(np.diff(codes, prepend=-1) != 0) & (codes < done * size)]
-        pairs = self._matcher.judge(probes[codes // size], codes % size)
+        a, b = probes[codes // size], codes % size
+        if not self._is_split and self._many_conflict(a, b):
+            self._is_split = True
+            self._index([(each.rule, _split(each.rule, each.reach)) for each in self._lookups])
+            return self._find(probes, budget)
+        pairs = self._matcher.judge(a, b)
         return done, pairs.where(pairs.rule >= 0)
+
+    def _many_conflict(self, a: Ints, b: Ints) -> bool:
+        """Whether refusing pairs one by one, these included, costs more than sorting by slots."""
+        matcher, enough = self._matcher, max(_MIN_REFUSED, len(self.order) // 2)
+        refused = matcher.refused
+        if len(a) > enough:
+            stride = len(a) // 100 + 1
+            matcher.judge(a[::stride], b[::stride])
+            refused += (matcher.refused - refused) * stride
+        return refused - self._refused_before >= enough
 
     def _index(self, plan: list[tuple[Rule, Reach]]) -> None:
         began = perf_counter()
@@ -109,19 +124,12 @@ class Search:
         self._indexed = np.count_nonzero(self.turn != RETIRED)
         self._indexing, self._searching = perf_counter() - began, 0.0
 
-    def _tend(self) -> None:
-        """Index again when that has become cheaper than going on."""
-        plan = [(lookup.rule, lookup.reach) for lookup in self._lookups]
-        if self._refused_before is not None:
-            refused = self._matcher.refused - self._refused_before
-            if refused >= max(_MIN_REFUSED, 0.9 * len(self.order)):
-                self._refused_before = None
-                self._index([(rule, _split(rule, reach)) for rule, reach in plan])
-                return
+    def _drop_retired(self) -> None:
+        """Index again once that is cheaper than going on past the retired items."""
         if self._searching > 2 * self._indexing:
             self._searching = 0.0
             if np.count_nonzero(self.turn != RETIRED) < 0.7 * self._indexed:
-                self._index(plan)
+                self._index([(each.rule, each.reach) for each in self._lookups])
 
 
 def _split(rule: Rule, reach: Reach) -> Reach:
