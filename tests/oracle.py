@@ -31,7 +31,8 @@ def _patterns():
             alone.append(character)
     letter, alone, unseen, money = (_any_of(each) for each in (letters, alone, unseen, money))
     link_letter = rf"(?:[!#-;=?-~]|{letter})"
-    link = rf"(?:(?:https?|ftp):/|www\.{link_letter})(?:{link_letter}*(?![.,;:!?)\]}}'*]){link_letter})?"
+    link_end = rf"(?![.,;:!?)\]}}'*]){link_letter}"
+    link = rf"(?:(?:https?|ftp):/|www(?=\.)){link_letter}*{link_end}"
     opening = rf"(?<!{letter})(?<![)%.])"
     sign = rf"{opening}(?:(?<!-)-|(?<!\+)\+)"
     start = rf"{sign}\.?(?=\d)|{opening}\.(?=\d)|{letter}"
@@ -81,7 +82,7 @@ def score(rule, a, b, size=5):
 
 
 class Brute:
-    """Rows are dicts with text, and perhaps title, url (canonical already), shop, hour and votes."""
+    """Rows are dicts with text, and perhaps title, a canonical url, shop, hour and votes."""
 
     def __init__(
         self,
@@ -100,7 +101,7 @@ class Brute:
         self.rows, self.references = [*against, *rows], len(against)
         self.match = match
         self.words = [words(row.get("title")) + words(row.get("text")) for row in self.rows]
-        read = {rule: self.words for rule in match} | {
+        read = dict.fromkeys(match, self.words) | {
             "title": [words(row.get("title")) for row in self.rows],
             "url": [[row["url"]] * min_words if row.get("url") else [] for row in self.rows],
         }

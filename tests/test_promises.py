@@ -2,6 +2,7 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import polars as pl
 import pytest
@@ -153,8 +154,8 @@ def notices(rng, size):
     """One template with figures and names filled in, some with words added."""
     return [
         f"{rng.choice(['Acme', 'Globex', 'Initech Labs'])} said that its board has set the "
-        f"quarterly dividend at {rng.choice([*range(40), 'twelve'])} cents a share and that it will "
-        f"be paid to holders of record {rng.choice(['', 'on June 4', 'on June 5'])} under the plan "
+        f"quarterly dividend at {rng.choice([*range(40), 'twelve'])} cents a share and that it "
+        f"is paid to holders of record {rng.choice(['', 'on June 4', 'on June 5'])} under the plan "
         f"that the firm announced {rng.choice(['', 'earlier', 'in 2019'])}"
         for _ in range(size)
     ]
@@ -192,13 +193,13 @@ def test_with_conflicts_the_groups_follow_from_judging_each_pair_alone(keep, roo
     assert 0 < len(brute.pairs) < len(Brute(rows, {"near": 0.4}, shingle_size=2).pairs)
 
 
-def conflicts_alone(rule, a, b, verdicts={}):  # noqa: B006
-    pair = a["text"], b["text"]
-    if pair not in verdicts:
-        verdicts[pair] = (
-            twinsift.dedupe(list(pair), match={rule: 0.01}, shingle_size=1).table["keep"].all()
-        )
-    return verdicts[pair]
+def conflicts_alone(rule, a, b):
+    return both_kept(a["text"], b["text"])
+
+
+@cache
+def both_kept(*pair):
+    return twinsift.dedupe(pair, match="near=0.01", shingle_size=1).table["keep"].all()
 
 
 def test_the_number_of_threads_changes_nothing(room):

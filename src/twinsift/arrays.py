@@ -1,5 +1,7 @@
 """Names for the array types that pass between stages, and idioms for ragged arrays."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,7 +28,7 @@ def batches(sizes: Ints, target: int) -> list[slice]:
     offsets = offsets_of(sizes)
     cuts = np.searchsorted(offsets, np.arange(target, offsets[-1], target))
     edges = sorted({0, *cuts.tolist(), len(sizes)})
-    return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 def runs(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:

@@ -75,8 +75,8 @@ def find_duplicate_texts(
     """The R function of this name, from mintR, with the exact search in place of MinHash.
 
     Texts are compared in lower case, without links, digits and punctuation, and with no conflict
-    check. `method` is "exact" or "near". There is one row for each text, with `document_col`,
-    `group` (null for a unique text), `similarity` to the group's first text, `group_size` and `keep`.
+    check. `method` is "exact" or "near". Each text has a row with `document_col`, `group` (null
+    for a unique text), `similarity` to the group's first text, `group_size` and `keep`.
     """
     if unknown:
         raise SettingError(f"find_duplicate_texts has no argument {next(iter(unknown))}.")

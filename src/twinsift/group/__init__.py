@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from twinsift.arrays import Ints
+from twinsift.arrays import Flags, Ints
 from twinsift.group.connected import components
 from twinsift.group.greedy import by_neighbours, neighbour_counts
 from twinsift.group.order import preference
@@ -12,40 +12,56 @@ from twinsift.group.walk import walk
 from twinsift.match.matcher import Matcher
 from twinsift.match.search import Search
 
+_SIGNS = {
+    "fewest": 1,
+    "most": -1,
+}  # Whether an item is preferred for its neighbours, or despite them.
+
 
 def group(matcher: Matcher, original: Ints) -> Ints:
     """For each item, the item that is kept for it: itself, if it stays.
 
     Only originals are searched. Each takes the place of the copy that the keep rule prefers.
     """
-    settings, size = matcher.settings, len(original)
-    rows = np.arange(size)
-    reference = rows < matcher.items.references
-    copies = np.bincount(original, minlength=size)
-    originals = np.flatnonzero(copies)
     # Copies match each other, unless a rule cannot read them or they are not compared.
-    alike = matcher.readable[original] & ~reference & (not settings.cross_only)
-    sign = {"fewest": 1, "most": -1}.get(settings.keep_rule, 0)
+    alike = matcher.readable[original] & (not matcher.settings.cross_only)
+    alike[: matcher.items.references] = False
+    return (_connected if matcher.settings.groups == "connected" else _direct)(
+        matcher, original, alike
+    )
 
-    if settings.groups == "connected":
-        counts = neighbour_counts(matcher, originals, copies)[original] if sign else None
-        order = preference(matcher, original, None if counts is None else sign * counts)
-        root = components(Search(matcher, originals))
-        # Copies that are not compared with each other still meet through any third item.
-        joined = np.bincount(root, minlength=size)[root] > 1
-        part = np.where(alike | joined[original], root[original], rows)
-        return _first_in(part, order)[part]
 
+def _direct(matcher: Matcher, original: Ints, alike: Flags) -> Ints:
+    settings, references = matcher.settings, matcher.items.references
     order = preference(matcher, original)
     best = _first_in(original, order)
-    ranked = original[order[best[original[order]] == order]]
-    search, owner = Search(matcher, ranked[~reference[ranked]]), rows.copy()
-    walk(search, originals[reference[originals] & matcher.possible[originals]], owner)
-    if sign and not settings.cross_only:
-        by_neighbours(matcher, search.remaining(), copies, sign, owner)
-    elif not settings.cross_only:
+    order = order[matcher.possible[original[order]]]
+    order = original[order[best[original[order]] == order]]
+    search, owner = Search(matcher, order[order >= references]), np.arange(len(original))
+    walk(search, order[order < references], owner)
+    if settings.cross_only:
+        pass
+    elif sign := _SIGNS.get(settings.keep_rule):
+        by_neighbours(matcher, search.remaining(), _copies(original), sign, owner)
+    else:
         walk(search, search.remaining(), owner, skip_retired=True)
-    return np.where(alike | (owner[original] != original), best[owner[original]], rows)
+    owner = owner[original]
+    return np.where(alike | (owner != original), best[owner], np.arange(len(original)))
+
+
+def _connected(matcher: Matcher, original: Ints, alike: Flags) -> Ints:
+    candidates, merit = np.flatnonzero(matcher.possible), None
+    if sign := _SIGNS.get(matcher.settings.keep_rule):
+        merit = sign * neighbour_counts(matcher, candidates, _copies(original))[original]
+    root = components(Search(matcher, candidates))
+    # Copies that are not compared with each other still meet through any third item.
+    joined = _copies(root)[root] > 1
+    part = np.where(alike | joined[original], root[original], np.arange(len(original)))
+    return _first_in(part, preference(matcher, original, merit))[part]
+
+
+def _copies(original: Ints) -> Ints:
+    return np.bincount(original, minlength=len(original))
 
 
 def _first_in(part: Ints, order: Ints) -> Ints:

@@ -25,7 +25,9 @@ def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> I
     # A component is dropped for one item, which a rule with a direction wants to be its longest.
     if settings.keep_rule == "longest" or settings.groups == "connected":
         rules = matcher.rules.values()
-        merits = [rule.length[original] for rule in rules if rule.length is not None] + merits
+        merits = [
+            rule.length[original].astype(np.int64) for rule in rules if rule.length is not None
+        ] + merits
     if merits:
         inputs = slice(items.references, None)
         rows[inputs] = items.references + np.lexsort([-merit[inputs] for merit in merits[::-1]])

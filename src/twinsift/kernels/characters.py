@@ -28,7 +28,7 @@ UNSTABLE = 128  # Its normal form depends on its neighbours, or is several chara
 
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u1950-\u19df\u1a20-\u1aaf"  # Thai to Tai Tham
-    "\u3005-\u3007\u3040-\u312f\u31a0-\u31ff\u3400-\u9fff\ua000-\ua48f\uf900-\ufaff"  # Han, kana, Yi
+    "\u3005-\u3007\u3040-\u312f\u31a0-\u31ff\u3400-\u9fff\ua000-\ua48f\uf900-\ufaff"  # Han, kana
     "\U0001b000-\U0001b16f\U00020000-\U0003ffff]"
 )
 _UNSEEN = re.compile("[\u034f\u0640\ufe00-\ufe0f\U000e0100-\U000e01ef]")

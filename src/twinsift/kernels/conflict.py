@@ -19,13 +19,12 @@ from twinsift.kernels.facts import (
     FACT,
     FIGURE,
     LEAD,
-    NAME,
     NEGATION,
     SHORT,
     Facts,
     Slots,
 )
-from twinsift.kernels.jit import ODD, kernel, step
+from twinsift.kernels.jit import ODD, kernel, signed, step
 from twinsift.kernels.machine import eight_bytes
 from twinsift.kernels.words import piece, short_hash
 
@@ -177,7 +176,7 @@ def _swapped(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
 def _run(facts: Facts, at: int, size: int) -> int:
     """Which of `size` chains holds the run of words that starts here."""
     run = (facts.values[at] * ODD + facts.values[at + 1]) * ODD + facts.values[at + 2]
-    return np.int64((run >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
+    return signed((run >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
 
 
 @step

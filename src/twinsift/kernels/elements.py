@@ -9,7 +9,7 @@ import numpy as np
 from twinsift.arrays import Codes, Flags, Hashes, Ints, offsets_of
 from twinsift.kernels import characters
 from twinsift.kernels.characters import ALONE, CASELESS, FOLDED, NUMERAL, ROLE_SHIFT, UNSEEN
-from twinsift.kernels.jit import ODD, kernel, mix, step
+from twinsift.kernels.jit import ODD, kernel, mix, signed, step
 from twinsift.kernels.words import Words, entry_at
 
 WHOLE = 1 << 62  # As `at_least`, makes every text one element.
@@ -87,7 +87,7 @@ def _letter_pairs(words: Words, table: Codes, seen: Hashes, times: Hashes, out: 
         for slot in range(room):
             times[slot] = 0
         for k in range(start, n):
-            slot = np.int64((out.keys[k] >> np.uint64(32)) * np.uint64(room) >> np.uint64(32))
+            slot = signed((out.keys[k] >> np.uint64(32)) * np.uint64(room) >> np.uint64(32))
             while times[slot] and seen[slot] != out.keys[k]:
                 slot = (slot + 1) % room
             seen[slot] = out.keys[k]

@@ -106,7 +106,7 @@ def enter(state: Greedy, items: Ints) -> None:
 
 @kernel
 def pick(state: Greedy, graph: Neighbours) -> int:
-    """Keep the item of highest priority (the lowest on a tie), remove it with its neighbours, repeat.
+    """Keep the item of highest priority (the first, on a tie) and remove its neighbours; repeat.
 
     Returns -1 when no item is left, or an item whose edges it needs before it can go on.
     """

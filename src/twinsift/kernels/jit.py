@@ -48,6 +48,7 @@ class _SayCompiling(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _SayCompiling())
 
 
+signed = cast(Callable[[Any], int], np.int64)  # To numba, that is what an `int` is.
 ODD = np.uint64(0x9E3779B97F4A7C15)  # The base of polynomial hashes.
 
 

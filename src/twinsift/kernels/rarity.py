@@ -11,7 +11,7 @@ import numpy as np
 
 from twinsift.arrays import Bytes, Codes, Flags, Hashes, Ints
 from twinsift.kernels.elements import Elements
-from twinsift.kernels.jit import kernel, step
+from twinsift.kernels.jit import kernel, signed, step
 from twinsift.kernels.machine import prefetch
 
 _LEVEL_BITS = np.uint64(5)
@@ -58,7 +58,7 @@ def _count(prints: Codes, stride: int, counts: Bytes, lane: int, lanes: int, min
         n = 0
         for at in range(start + stride - 1, min(start + room, len(prints)), stride):
             mine[np.uint64(n)] = byte = _byte_of(prints[np.uint64(at)], counts)
-            n += byte - np.uint64(low) < np.uint64(high - low)
+            n += signed(byte - np.uint64(low) < np.uint64(high - low))
         for at in range(n):
             prefetch(counts, mine[np.uint64(at + _AHEAD)])
             byte = mine[np.uint64(at)]
@@ -67,7 +67,7 @@ def _count(prints: Codes, stride: int, counts: Bytes, lane: int, lanes: int, min
 
 
 def count(found: Codes | Hashes, counts: Bytes, lane: int, lanes: int) -> None:
-    """Count fingerprints, or keys, into one of `lanes` parts of the table. Each thread takes one."""
+    """Count fingerprints or keys into one of `lanes` parts of the table, one for each thread."""
     mine = np.zeros(4096, np.uint32)
     _count(found.view(np.uint32), found.itemsize // 4, counts, lane, lanes, mine)
 

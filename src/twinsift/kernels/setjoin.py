@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twinsift.arrays import Flags, Hashes, Ints, Ints32
-from twinsift.kernels.jit import kernel, step
+from twinsift.kernels.jit import kernel, signed, step
 from twinsift.kernels.machine import popcount, prefetch
 
 EPSILON = 1e-6  # Bounds err towards more candidates; the caller applies the exact threshold.
@@ -27,13 +27,13 @@ _HALF = np.uint64(32)
 
 
 class Sets(NamedTuple):
-    """Ranked sets. Set `s` has `sizes[s]` elements; those that another set may have are in `keys`."""
+    """Set `s` has `sizes[s]` elements. Those that another set may have are ranked in `keys`."""
 
     offsets: Ints
     keys: Hashes
     sizes: Ints
     bitmaps: Hashes
-    """A row a set, in which each key flips one bit: rows differ in no more bits than sets in keys."""
+    """Each key flips one bit of its set's row, so rows differ in no more bits than sets in keys."""
     alpha: float
     beta: float
 
@@ -75,7 +75,7 @@ def _prefix_ends(sets: Sets, member: int) -> tuple[int, int]:
 @step
 def _list_of(key: np.uint64, starts: Ints) -> int:
     """The list of the key's short prefixes. That of its long ones comes next."""
-    return 2 * np.int64((key >> np.uint64(27) & _LOW) * np.uint64(len(starts) // 2) >> _HALF)
+    return 2 * signed((key >> np.uint64(27) & _LOW) * np.uint64(len(starts) // 2) >> _HALF)
 
 
 @kernel
@@ -161,7 +161,7 @@ def _seek(postings: Hashes, low: int, high: int, place: int) -> int:
     """The first posting in `low:high` of this place or a later one."""
     while low < high:
         middle = (low + high) >> 1
-        if np.int64(postings[middle] >> _HALF) < place:
+        if signed(postings[middle] >> _HALF) < place:
             low = middle + 1
         else:
             high = middle

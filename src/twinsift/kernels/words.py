@@ -1,8 +1,8 @@
 """Fold, split and hash the words of UTF-8 texts in one pass, making no Python string.
 
 A word is cut into pieces: up to eight ASCII characters as one number, or any other character alone.
-Its hash is the sum of `folded_product(piece, ODD ** position)`. Plain English is read 64 bytes at a time, and
-whatever needs context is read character by character; both give a word the same hash.
+Its hash is the sum of `folded_product(piece, ODD ** position)`. Plain English is read 64 bytes at a
+time, and whatever needs context character by character; both ways give a word the same hash.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from twinsift.kernels.characters import (
     UNSTABLE,
     UPPER,
 )
-from twinsift.kernels.jit import ODD, kernel, step
+from twinsift.kernels.jit import ODD, kernel, signed, step
 from twinsift.kernels.machine import (
     bit_length,
     bytes_between,
@@ -80,7 +80,7 @@ def short_hash(only_piece: np.uint64) -> np.uint64:
 @step
 def decode(data: Bytes, at: int) -> tuple[int, int]:
     """The code point that starts at a byte of valid UTF-8, and where the next one starts."""
-    four = np.int64(eight_bytes(data, at))
+    four = signed(eight_bytes(data, at))
     code = four & 0xFF
     if code < 0x80:
         return code, at + 1
@@ -99,7 +99,7 @@ def entry_at(data: Bytes, at: int, end: int, table: Codes) -> tuple[int, int]:
     if at >= end:
         return 0, at
     code, stop = decode(data, at)
-    return np.int64(table[np.uint64(code)]), stop
+    return signed(table[np.uint64(code)]), stop
 
 
 @step
@@ -250,7 +250,7 @@ def _other_words(
 
 @kernel
 def _split(begins: Ints, ends: Ints, table: Codes, out: Words) -> None:
-    n = np.int64(0)
+    n = signed(0)
     for text in range(len(begins)):
         at, end = begins[text], ends[text]
         while at < end:

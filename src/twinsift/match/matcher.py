@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Flags, Floats, Ints
+from twinsift.arrays import Flags, Floats, Ints, Ints32
 from twinsift.items import Items
 from twinsift.kernels.graph import BACKWARD, FORWARD, first_equal
 from twinsift.kernels.jit import ODD
@@ -140,7 +140,7 @@ class Matcher:
         first[direction == 0 if not every else ~undecided] = -1
         return Pairs(a, b, first, scores, direction)
 
-    def _ways(self, length: Ints, a: Ints, b: Ints) -> Ints:
+    def _ways(self, length: Ints32, a: Ints, b: Ints) -> Ints:
         ways = FORWARD * (length[a] >= length[b]) + BACKWARD * (length[b] >= length[a])
         return np.where(np.minimum(a, b) < self.items.references, BOTH, ways)
 

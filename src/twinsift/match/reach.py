@@ -30,7 +30,7 @@ class Reach:
 
     @staticmethod
     def of_blocks(part: Ints, cell: Ints, reference: Ints, cross_only: bool) -> Reach:
-        """Items meet within a part, in the same or the next cell of time, unless both are references."""
+        """Items meet within a part and in the same or the next cell of time. References do not."""
         cells = np.unique(cell, return_inverse=True)
         # Close the gaps between cells, but not so far that strangers become neighbours.
         place = np.cumsum(np.minimum(np.diff(cells[0], prepend=cells[0][:1]), 2))[cells[1]] + 1

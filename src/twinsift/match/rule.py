@@ -7,7 +7,7 @@ from typing import Protocol
 
 import polars as pl
 
-from twinsift.arrays import Flags, Floats, Ints
+from twinsift.arrays import Flags, Floats, Ints, Ints32
 from twinsift.kernels.setjoin import Ranges
 from twinsift.text.conflicts import Conflicts
 
@@ -23,7 +23,7 @@ class Rule(Protocol):
     """What it reads. Rows that are equal in these are copies of each other."""
     conflicts: Conflicts | None
     """The check that its matches must also pass, if any."""
-    length: Ints | None
+    length: Ints32 | None
     """If the rule has a direction: an item stands only for those that are no longer."""
     readable: Flags
     candidates: Ints

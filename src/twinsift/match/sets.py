@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Bytes, Codes, Flags, Floats, Hashes, Ints, batches, offsets_of
+from twinsift.arrays import Bytes, Codes, Flags, Floats, Hashes, Ints, Ints32, batches, offsets_of
 from twinsift.kernels import rarity, setjoin
 from twinsift.kernels.elements import Elements
 from twinsift.match.rule import Finder
@@ -28,7 +28,7 @@ class SetRule(ABC):
     """The exact set join as a `Rule`. The score is Jaccard's unless a subclass says otherwise."""
 
     conflicts: Conflicts | None = None
-    length: Ints | None = None
+    length: Ints32 | None = None
 
     def __init__(self, columns: Sequence[pl.Series], work: Work) -> None:
         self.columns, self.work = columns, work
@@ -79,8 +79,12 @@ class SetRule(ABC):
         self._sets = setjoin.make_sets(offsets, keys[: offsets[-1]], sizes, alpha, beta)
         alive = np.flatnonzero(stored >= _least(sizes, alpha / (1 - alpha)))
         self.candidates = items[alive]
-        self._set_of = np.full(len(self.readable), -1)
-        self._set_of[self.candidates] = alive
+        self._numbers = np.full(len(self.readable), -1, np.int32)
+        self._numbers[self.candidates] = alive
+
+    def _set_of(self, items: Ints) -> Ints:
+        """The number of each item's set, or -1 if it is no candidate."""
+        return self._numbers[items].astype(np.int64)
 
     def _sift(self, items: Ints, share: float) -> tuple[Ints, Ints]:
         """Drop the items that cannot have this share of their elements in common with another.
@@ -100,7 +104,8 @@ class SetRule(ABC):
             return rarity.sample(found, sampled)
 
         def sift(k: int) -> None:
-            rarity.sift(*samples[k], counts, spare[parts[k]], alive[parts[k]])
+            offsets, prints = samples[k]
+            rarity.sift(offsets, prints, counts, spare[parts[k]], alive[parts[k]])
 
         samples = self.work.map(read, parts, "Reading words")
         self.readable[items] = lengths > 0
@@ -120,17 +125,17 @@ class SetRule(ABC):
         return counts
 
     def index(self, items: Ints) -> Finder:
-        return partial(self._find, setjoin.make_index(self._sets, self._set_of[items], items))
+        return partial(self._find, setjoin.make_index(self._sets, self._set_of(items), items))
 
     def _find(
         self, index: setjoin.Index, probes: Ints, ranges: setjoin.Ranges, turn: Ints, budget: int
     ) -> tuple[int, Ints, Ints]:
-        sets = self._set_of[probes]
+        sets = self._set_of(probes)
         done, found = setjoin.search(self._sets, index, sets, turn[probes], ranges, turn, budget)
         return done, found[:, 0], found[:, 1]
 
     def score(self, a: Ints, b: Ints) -> Floats:
-        x, y = self._set_of[a], self._set_of[b]
+        x, y = self._set_of(a), self._set_of(b)
         both = np.flatnonzero((x >= 0) & (y >= 0))
         x, y, sizes = x[both], y[both], self._sets.sizes
         scores = np.zeros(len(a))

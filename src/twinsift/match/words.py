@@ -26,7 +26,7 @@ class Near(SetRule):
     def __init__(self, items: Items, settings: Settings, work: Work) -> None:
         super().__init__([column for column in self.fields(items) if column is not None], work)
         self.settings, self.texts = settings, Texts(self.columns, settings)
-        self.word_counts = np.zeros(len(items), np.int64)
+        self.word_counts = np.zeros(len(items), np.int32)
         if settings.conflicts and self.scores:
             self.conflicts = Conflicts(self.texts, work)
 

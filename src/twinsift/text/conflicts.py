@@ -42,7 +42,7 @@ class Conflicts:
         a, b = a[order], b[order]
         fresh = np.diff(b, prepend=-1) != 0
         rare = np.bincount(a)[a] < 8
-        parts = batches(self._texts.sizes[b] * fresh + self._texts.sizes[a] * rare + 8, BATCH_BYTES)
+        parts = batches(self._texts.sizes(b) * fresh + self._texts.sizes(a) * rare + 8, BATCH_BYTES)
         found = self._work.map(lambda part: self._check(a[part], b[part])[1][:, 0] > 0, parts)
         verdicts = np.empty(len(order), np.bool_)
         verdicts[order] = np.concatenate(found) if found else False

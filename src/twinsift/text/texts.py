@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Hashes, Ints, batches
+from twinsift.arrays import Codes, Hashes, Ints, batches
 from twinsift.errors import InputError
 from twinsift.kernels.words import Words, split
 from twinsift.settings import Settings
@@ -18,8 +18,8 @@ BATCH_BYTES = 800_000  # The words of a batch stay in the processor's cache.
 MAX_TEXT_BYTES = 1 << 28
 
 
-def _sizes(column: pl.Series) -> Ints:
-    return column.str.len_bytes().to_numpy().astype(np.int64)
+def _sizes(columns: Sequence[pl.Series]) -> Codes:
+    return np.array([column.str.len_bytes().to_numpy() for column in columns])
 
 
 def _replaced(column: pl.Series, patterns: list[tuple[str, str]]) -> pl.Series:
@@ -35,23 +35,26 @@ class Texts:
         self._columns = [column.fill_null("") for column in columns]
         self._replacements = replacements(settings)
         self._stems = Stems(settings.stem) if settings.stem else None
-        self._sizes = np.array([_sizes(column) for column in self._columns])
-        self.sizes: Ints = self._sizes.sum(axis=0)
-        if self.sizes.max(initial=0) > MAX_TEXT_BYTES:
+        self._sizes = _sizes(self._columns)
+        if (longest := int(self._sizes.max(initial=0))) > MAX_TEXT_BYTES:
             raise InputError(
-                f"A text is {self.sizes.max() >> 20:,} MB long, and the limit is "
+                f"A text is {longest >> 20:,} MB long, and the limit is "
                 f"{MAX_TEXT_BYTES >> 20} MB. Split it into several items."
             )
 
+    def sizes(self, items: Ints | slice) -> Ints:
+        """In bytes."""
+        return np.add.reduce([column[items] for column in self._sizes], dtype=np.int64)
+
     def batches(self, items: Ints) -> list[slice]:
         """These items, cut into pieces of a good size for `words`."""
-        return batches(self.sizes[items] + 1, BATCH_BYTES)
+        return batches(self.sizes(items) + 1, BATCH_BYTES)
 
     def words(self, items: Ints, *, marked: bool) -> tuple[Words, Ints]:
         """The words of some items, which ascend, and how many of them are each one's title."""
         span = slice(items[0], items[-1] + 1)
         # Copying a few unwanted texts along is quicker than picking out the rest.
-        if len(items) * 2 > span.stop - span.start and self.sizes[span].sum() < 4 * BATCH_BYTES:
+        if len(items) * 2 > span.stop - span.start and self.sizes(span).sum() < 4 * BATCH_BYTES:
             picked, sizes = [column[span] for column in self._columns], self._sizes[:, span]
             wanted = items - span.start
         else:
@@ -62,11 +65,13 @@ class Texts:
             wanted = np.arange(len(items))
         if self._replacements:
             picked = [_replaced(column, self._replacements) for column in picked]
-            sizes = np.array([_sizes(column) for column in picked])
+            sizes = _sizes(picked)
         # Each column lies whole after the one before, and an item's parts are read in turn.
         parts = [column.str.join("").cast(pl.Binary).item() for column in picked]
         wanted = (wanted[:, None] + sizes.shape[1] * np.arange(len(picked))).ravel()
-        words = split(parts, sizes.ravel(), wanted, marked or self._stems is not None)
+        words = split(
+            parts, sizes.ravel().astype(np.int64), wanted, marked or self._stems is not None
+        )
         offsets = words.offsets[:: len(picked)].copy()
         titles = words.offsets[len(picked) - 1 :: len(picked)][: len(items)] - offsets[:-1]
         return words._replace(offsets=offsets), titles
