@@ -13,6 +13,7 @@ from typing import TypeVar
 Part = TypeVar("Part")
 Answer = TypeVar("Answer")
 
+_DELAY = 0.2
 _BAR = "{desc}: {percentage:3.0f}% |{bar}| {elapsed}, about {remaining} left"
 
 
@@ -53,5 +54,5 @@ class Work:
             return
         from tqdm import tqdm
 
-        with tqdm(total=total, desc=label, delay=0.2, leave=False, bar_format=_BAR) as bar:
+        with tqdm(total=total, desc=label, delay=_DELAY, leave=False, bar_format=_BAR) as bar:
             yield bar.update

@@ -17,17 +17,15 @@ def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> I
         merits = [rows]
     elif settings.keep_rule == "longest":
         texts = (text for text in (items.title, items.text) if text is not None)
-        lengths = (text.str.len_chars().fill_null(0).to_numpy() for text in texts)
-        merits = [sum(lengths, np.zeros_like(rows))]
+        characters = (text.str.len_chars().fill_null(0).to_numpy() for text in texts)
+        merits = [sum(characters, np.zeros_like(rows))]
     elif items.rank is not None:
         rank = items.rank.rank("dense", descending=settings.keep_rule.startswith("min:"))
         merits = [rank.fill_null(0).to_numpy().astype(np.int64)]
     # A component is dropped for one item, which a rule with a direction wants to be its longest.
     if settings.keep_rule == "longest" or settings.groups == "connected":
-        rules = matcher.rules.values()
-        merits = [
-            rule.length[original].astype(np.int64) for rule in rules if rule.length is not None
-        ] + merits
+        lengths = (rule.length for rule in matcher.rules.values() if rule.length is not None)
+        merits = [length[original].astype(np.int64) for length in lengths] + merits
     if merits:
         inputs = slice(items.references, None)
         rows[inputs] = items.references + np.lexsort([-merit[inputs] for merit in merits[::-1]])

@@ -67,7 +67,7 @@ def piece(folded: str) -> np.uint64:
 
 _HTTP, _HTTPS, _FTP, _WWW = map(piece, ("http", "https", "ftp", "www"))
 _ENDS_LINK = np.array([byte <= 32 or chr(byte) in '<>"' for byte in range(128)])
-_TRAILS_LINK = np.array([chr(byte) in ".,;:!?)]}'*" for byte in range(256)])
+_TRAILS_LINK = np.array([chr(byte) in ".,;:!?)]}'*" for byte in range(129)])
 POINT, COMMA, MINUS, _PLUS, _COLON, _SHARP, _SLASH = b".,-+:#/"
 
 
@@ -107,10 +107,11 @@ def _link_end(data: Bytes, at: int, end: int, table: Codes) -> int:
     """Where a link stops, less the punctuation of the sentence around it."""
     stop = at
     while at < end:
-        code, after = decode(data, at)
-        if _ENDS_LINK[code] if code < 128 else table[code] >> ROLE_SHIFT & 7 != LETTER:
+        entry, after = entry_at(data, at, end, table)
+        code = min(entry & FOLDED, 128)
+        if _ENDS_LINK[code] if code < 128 else entry >> ROLE_SHIFT & 7 != LETTER:
             break
-        if not _TRAILS_LINK[data[at]]:
+        if not _TRAILS_LINK[code]:
             stop = after
         at = after
     return stop

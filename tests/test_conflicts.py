@@ -1,0 +1,146 @@
+"""Similar texts that state different facts stay apart, and others do not."""
+
+import random
+
+import pytest
+from samples import NOTICE, REPORT, prose
+
+import twinsift
+
+BODY, MORE = prose(300, 1), prose(300, 2)
+
+
+def conflict(a, b, **settings):
+    """The kind of conflict, at a threshold that any related texts reach."""
+    result = twinsift.dedupe([a, b], match="near=0.05", shingle_size=1, **settings)
+    why = result.explain(0, 1)
+    assert why.scores["near"] >= 0.05
+    assert why.matches == (not why.conflicts) == (len(result.kept) == 1)
+    return why.conflicts["near"].kind if why.conflicts else None
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "kind"),
+    [
+        ("Bank raises rate to 4.25%", "Bank raises rate to 4.75%", "figure"),
+        ("Twelve hurt in a crash", "Eleven hurt in a crash", "figure"),
+        ("a deal worth $5 million", "a deal worth $5 billion", "figure"),
+        ("a deal worth $5 million", "a deal worth €5 million", "figure"),
+        ("growth was 0.3 percent", "growth was -0.3 percent", "figure"),
+        ("net income of $5 a share", "net income of -$5 a share", "negation"),
+        ("the rate went from 4 to 5", "the rate went from 5 to 4", "order"),
+        ("Acme posts Q3 results", "Acme posts Q4 results", "figure"),
+        ("the index rose in march", "the index rose in june", "date"),
+        ("Индекс вырос в марте", "Индекс вырос в июне", "date"),
+        ("Putin says talks will go on", "Merkel says talks will go on", "name"),
+        ("Costs Increase in Alabama", "Costs Increase in New Mexico", "name"),
+        ("ACME SETS DIVIDEND", "GLOBEX SETS DIVIDEND", "name"),
+        ("Газпром проведёт собрание", "Лукойл проведёт собрание", "name"),
+        ("华为将出席年度投资者大会", "小米将出席年度投资者大会", "name"),
+        ("The bridge is open", "The bridge is not open", "negation"),
+        ("The firm will pay", "The firm won’t pay", "negation"),
+        ("Deal reached in talks", "No deal reached in talks", "negation"),
+        ("Der Zug fährt heute", "Der Zug fährt heute nicht", "negation"),
+        ("a strike is likely this year", "a strike is unlikely this year", "opposite"),
+        ("Stocks close higher", "Stocks close lower", "opposite"),
+        ("Arsenal beat Chelsea in the final", "Chelsea beat Arsenal in the final", "order"),
+        ("Leeds United beat Real Madrid today", "Real Madrid beat Leeds United today", "order"),
+        ("Acme opens a plant", "CORRECTED-Acme opens a plant", "correction"),
+        ("CORRECTED-EU imposed a levy", "CORRECTED-EU proposed a levy", "correction"),
+    ],
+)
+def test_another_fact_is_a_conflict(a, b, kind):
+    assert conflict(a, b) == conflict(b, a) == kind
+    assert conflict(a, b, conflicts=False) is None
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("12 hurt in a crash", "Twelve hurt in a crash"),
+        ("a fee of 1,000.50 dlrs on Jan 1st", "a fee of 1000.5 dollars on January 1"),
+        ("files for an IPO of $230 mln", "files for an IPO of $230 million"),
+        ("UPDATE 1-Bank holds its rate", "UPDATE 2-Bank holds its rate"),
+        ("RPT-Bank holds its rate", "REFILE-UPDATE 3-Bank holds its rate"),
+        ("CORRECTED-Bank holds its rate", "RPT-CORRECTED-Bank holds its rate"),
+        ("Bank holds its rate", "Bank holds its rate at 4.25% on Monday, Smith says"),
+        ("In 2020 the bank held its rate", "the bank held its rate on 5 May"),
+        ("The bank holds its rate", "A bank keeps its rate"),
+        ("The firm cannot pay", "The firm can't pay"),
+        ("The bank held its rate.", "The bank held its rate. No one was surprised by it."),
+        ("Smith, John", "John Smith"),
+    ],
+)
+def test_another_spelling_or_added_words_are_no_conflict(a, b):
+    assert conflict(a, b) is conflict(b, a) is None
+
+
+def test_adding_words_anywhere_is_never_a_conflict():
+    rng = random.Random(0)
+    vocabulary = ["Acme", "Globex", "Paris", "5", "7.5", "May", "the", "of", "rose", "fell"]
+    texts = []
+    for number in range(300):
+        words = [f"pair{number}", *rng.choices(vocabulary, k=rng.randint(2, 30))]
+        texts.append({"text": " ".join(words), "pair": number})
+        for _ in range(rng.randint(1, 3)):
+            words.insert(rng.randint(0, len(words)), rng.choice(["Rome", "99", "June", "also"]))
+        texts.append({"text": " ".join(words), "pair": number})
+    result = twinsift.dedupe(texts, match="near=0.01", shingle_size=1, within="pair")
+    assert result.kept == texts[::2]
+
+
+def test_notices_about_two_firms_are_both_kept():
+    notices = [NOTICE.format("Quidel"), NOTICE.format("Relypsa")]
+    result = twinsift.dedupe(notices)
+    assert result.kept == notices
+    assert result.explain(0, 1).scores["near"] == 15 / 17
+    assert 'name ("Relypsa" against "Quidel")' in str(result.explain(1, 0))
+    assert twinsift.dedupe(notices, conflicts=False).kept == notices[:1]
+
+
+@pytest.mark.parametrize("rule", ["near", "contained", "letters", "title"])
+def test_next_weeks_report_is_kept_under_every_rule_that_scores(rule):
+    reports = [REPORT.format(1.5), REPORT.format(2.5)]
+    assert twinsift.dedupe(reports, match={rule: 0.8}).kept == reports
+    assert len(twinsift.dedupe(reports, match={rule: 0.8}, conflicts="off").kept) == 1
+
+
+def test_a_reprint_with_another_byline_and_side_figure_is_a_duplicate():
+    article = "By {0}, {1}. " + BODY + " about {2} people " + MORE + " Write to {0}."
+    pair = [article.format("Jane Doe", "Leeds Post", 40), article.format("Tom Roe", "Echo", 45)]
+    assert twinsift.dedupe(pair).kept == pair[:1]
+
+
+@pytest.mark.parametrize(
+    ("template", "one", "other"),
+    [
+        ("Bank raises its rate to {0} " + BODY, "4.25%", "4.75%"),
+        ("The court has {0} upheld the law " + BODY, "", "not"),
+        ("{0} has set a date for its results. " + BODY + " About {0}.", "Acme", "Globex"),
+        (BODY + (" closed at {0} " + prose(30)) * 5, "10", "11"),
+        ({"title": "Court fines {0} over leak", "text": BODY}, "Acme", "Globex"),
+    ],
+)
+def test_a_long_text_conflicts_in_what_it_is_about(template, one, other):
+    template = template if isinstance(template, dict) else {"text": template}
+    pair = [{key: text.format(fact) for key, text in template.items()} for fact in (one, other)]
+    assert twinsift.dedupe(pair).kept == pair
+    assert len(twinsift.dedupe(pair, conflicts=False).kept) == 1
+
+
+def test_the_publisher_at_the_end_of_a_long_texts_title_is_a_side_detail():
+    pair = [{"title": f"Court fines Acme | {name}", "text": BODY} for name in ("Echo", "Post")]
+    assert twinsift.dedupe(pair).kept == pair[:1]
+
+
+@pytest.mark.parametrize("settings", [{}, {"ignore": "tags"}, {"match": "contained"}])
+@pytest.mark.parametrize("head", ["CORRECTED-", "(CORRECTED) - ", "RPT-CORRECTED-UPDATE 1-"])
+def test_a_correction_is_never_dropped_for_the_original(head, settings):
+    wires = [f"Levy on oil {BODY} imposed {MORE}", f"{head}Levy on oil {BODY} proposed {MORE}"]
+    assert twinsift.dedupe(wires, **settings).kept == wires
+
+
+def test_an_excerpt_does_not_conflict_with_the_facts_around_it():
+    excerpt = f"Acme paid 5 million {prose(30, 3)} on Monday"
+    article = f"Globex never paid 7 million in June. {BODY} {excerpt} but not Initech, 9. {MORE}"
+    assert twinsift.dedupe([excerpt, article], match="contained").kept == [article]
