@@ -44,7 +44,7 @@ if __name__ == "__main__":
         f"{seconds(headlines[:100_000], match='letters'):.2f}",
         "",
     )
-    row("the first tenth", *(f"{seconds(texts[: len(texts) // 10]):.3f}" for texts in both))
+    row("ten times the rows", *(f"{seconds(corpora.ten_times(texts)):.2f}" for texts in both))
 
     header("100,000 texts of 100 words", "Kept", "Seconds", "Times ordinary")
     ordinary = None

@@ -57,7 +57,7 @@ def in_han(texts: list[str]) -> list[str]:
 
 def made_up_word(number: int) -> str:
     """A word of its own for each number."""
-    return "".join("bcdfghjklm"[int(digit)] + "y" for digit in str(number))
+    return "".join("bcdfghjklm"[int(digit)] + "y" for digit in str(100 + number))
 
 
 def templates(articles: list[str], rows: int = TEMPLATE_ROWS) -> dict[str, list[str]]:

@@ -127,7 +127,8 @@ def _punctuation_role(
     if code == _SHARP:
         return ALONE if word and coming >> ROLE_SHIFT & 7 != LETTER else GAP  # C#
     otherwise = ALONE if code == _PLUS else GAP
-    if code in (MINUS, _PLUS) and (coming & FOLDED == POINT or coming >> TRAIT_SHIFT & CURRENCY):
+    money = coming >> TRAIT_SHIFT & CURRENCY
+    if code in (MINUS, _PLUS) and (money or coming & FOLDED == POINT):
         coming = entry_at(data, beyond, end, table)[0]  # -.5 and -$5
     if not coming >> TRAIT_SHIFT & DIGIT:
         return otherwise
@@ -143,7 +144,9 @@ def _punctuation_role(
         return LETTER
     # What follows a word, a bracket or a percent sign joins two things: 2014-15, 5%-6%, fig.3.
     opens = before & FOLDED not in (code, ord(")"), ord("%"), POINT)
-    return LETTER if opens and not word and code != COMMA else otherwise
+    if opens and not word and code != COMMA:
+        return ALONE if money else LETTER
+    return otherwise
 
 
 @step

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-all
+	@mkdir -p demo
+	$(BIN)/twinsift dedupe examples/news.csv -o demo/kept.csv --table demo/table.csv
+	@cat demo/table.csv
+
+test: .venv/has-dev
+	$(BIN)/pytest -q
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# DATA is a folder of corpora: see docs/benchmarks.md.
+bench: .venv/has-bench
+	$(if $(DATA),,$(error Name the corpora: make bench DATA=folder))
+	$(BIN)/python benchmarks/near.py $(DATA)
+	$(BIN)/python benchmarks/cliffs.py $(DATA)
+	$(BIN)/python benchmarks/command.py $(DATA)
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
