@@ -38,7 +38,11 @@ def _patterns():
     start = rf"{sign}\.?(?=\d)|{opening}\.(?=\d)|{letter}"
     word = rf"(?:{start})(?:{letter}|(?<=\d)[.,](?=\d))*"
     sharp = rf"(?<={letter})#(?!{letter})"
-    return re.compile(unseen), re.compile(rf"{link}|{word}|{sign}(?={money}\d)|{sharp}|{alone}")
+    grades = (rf"(?<=(?<!{letter}){each * times})" for each in "abc" for times in (1, 2, 3))
+    grade = rf"(?:{'|'.join(grades)})-(?!{letter})"
+    return re.compile(unseen), re.compile(
+        rf"{link}|{word}|{sign}(?={money}\d)|{sharp}|{grade}|{alone}"
+    )
 
 
 def _any_of(characters):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import xlsxwriter
 from samples import prose
 
 from twinsift.cli import main
@@ -47,6 +48,14 @@ def test_every_format_goes_out_and_comes_back(kind):
     assert main(f"dedupe posts.csv -o a.{kind} --table t.{kind} --pairs p.{kind}".split()) == 0
     assert main(f"dedupe a.{kind} -o back.csv".split()) == 0
     assert pl.read_csv("back.csv", infer_schema=False)["id"].to_list() == ["007", "8", "10"]
+
+
+def test_a_sheet_that_is_passed_over_is_named(capsys):
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        for name, header in ("Jan", "Text"), ("Feb", "Txt"):
+            book.add_worksheet(name).write_column(0, 0, [header, "a text"])
+    assert main("dedupe book.xlsx -o kept.csv".split()) == 0
+    assert 'book.xlsx sheet "Feb"' in capsys.readouterr().err
 
 
 def test_a_folder_is_read_with_paths_as_ids():

@@ -8,6 +8,7 @@ from samples import NOTICE, REPORT, prose
 import twinsift
 
 BODY, MORE = prose(300, 1), prose(300, 2)
+UNSPACED = "".join(map(chr, range(0x5000, 0x5060)))
 
 
 def conflict(a, b, **settings):
@@ -29,6 +30,15 @@ def conflict(a, b, **settings):
         ("growth was 0.3 percent", "growth was -0.3 percent", "figure"),
         ("net income of $5 a share", "net income of -$5 a share", "negation"),
         ("the rate went from 4 to 5", "the rate went from 5 to 4", "order"),
+        ("a loan for 5 years", "a loan for 5 months", "figure"),
+        ("the shop opens at 9 a.m.", "the shop opens at 9 p.m.", "figure"),
+        ("it needs version 3.1", "it needs version 3.10", "figure"),
+        ("the notes are rated BBB+", "the notes are rated BBB-", "name"),
+        ("the notes are rated 'AA'", "the notes are rated 'AA-'", "negation"),
+        ("Total voting rights", "Total voting rights - correction", "correction"),
+        ("Insight to present a plan", "Quidel to present a plan", "name"),
+        ("Ann beat Bob, and Ann met Bob", "Bob beat Ann, and Ann met Bob", "order"),
+        ("华为" + UNSPACED, "小米" + UNSPACED, "name"),
         ("Acme posts Q3 results", "Acme posts Q4 results", "figure"),
         ("the index rose in march", "the index rose in june", "date"),
         ("Индекс вырос в марте", "Индекс вырос в июне", "date"),
@@ -58,7 +68,7 @@ def test_another_fact_is_a_conflict(a, b, kind):
     ("a", "b"),
     [
         ("12 hurt in a crash", "Twelve hurt in a crash"),
-        ("a fee of 1,000.50 dlrs on Jan 1st", "a fee of 1000.5 dollars on January 1"),
+        ("a fee of 1,000.50 dlrs on Jan 1st", "a fee of 1000.50 dollars on January 1"),
         ("files for an IPO of $230 mln", "files for an IPO of $230 million"),
         ("UPDATE 1-Bank holds its rate", "UPDATE 2-Bank holds its rate"),
         ("RPT-Bank holds its rate", "REFILE-UPDATE 3-Bank holds its rate"),
@@ -107,7 +117,10 @@ def test_next_weeks_report_is_kept_under_every_rule_that_scores(rule):
 
 def test_a_reprint_with_another_byline_and_side_figure_is_a_duplicate():
     article = "By {0}, {1}. " + BODY + " about {2} people " + MORE + " Write to {0}."
-    pair = [article.format("Jane Doe", "Leeds Post", 40), article.format("Tom Roe", "Echo", 45)]
+    pair = [
+        article.format("Jane Doe", "March 3, 10:32", 40),
+        article.format("Tom Roe", "April 4, 11:05", 45),
+    ]
     assert twinsift.dedupe(pair).kept == pair[:1]
 
 
@@ -118,6 +131,17 @@ def test_a_reprint_with_another_byline_and_side_figure_is_a_duplicate():
         ("The court has {0} upheld the law " + BODY, "", "not"),
         ("{0} has set a date for its results. " + BODY + " About {0}.", "Acme", "Globex"),
         (BODY + (" closed at {0} " + prose(30)) * 5, "10", "11"),
+        (
+            BODY
+            + "".join(
+                f" {metal} {{0}}{n}"
+                for n, metal in enumerate("gold tin zinc iron lead coal oil gas".split())
+            )
+            + " "
+            + MORE,
+            "10",
+            "11",
+        ),
         ({"title": "Court fines {0} over leak", "text": BODY}, "Acme", "Globex"),
     ],
 )
@@ -142,5 +166,6 @@ def test_a_correction_is_never_dropped_for_the_original(head, settings):
 
 def test_an_excerpt_does_not_conflict_with_the_facts_around_it():
     excerpt = f"Acme paid 5 million {prose(30, 3)} on Monday"
-    article = f"Globex never paid 7 million in June. {BODY} {excerpt} but not Initech, 9. {MORE}"
+    article = f"Globex never paid 7 million in June. {BODY} did not go back home. {excerpt}"
+    article += f" but not Initech, 9. {MORE}"
     assert twinsift.dedupe([excerpt, article], match="contained").kept == [article]

@@ -125,6 +125,10 @@ TEMPLATES = {
     "near copies": (lambda n: f"{NOTICE.format('Acme')} {word(n)}", 1),
     "numbered": (lambda n: f"{NOTICE.format('Acme')} {n}", 3000),
     "numbered twice": (lambda n: f"{n % 50} {NOTICE.format('Acme')} {n // 50}", 3000),
+    "numbered, for names of two lengths": (
+        lambda n: f"Order {n} for {'Ann ' * (n % 2)}Lee Roe {prose(99)}",
+        3000,
+    ),
     "named": (lambda n: NOTICE.format(word(n + 100).title()), 3000),
 }
 
@@ -167,6 +171,28 @@ def test_ids_and_values_come_back_as_given():
     pd.testing.assert_frame_equal(twinsift.dedupe(frame).kept, frame.loc[[10, 20]])
 
 
+def test_kept_rows_are_those_of_the_call_though_the_frame_changes():
+    frame = pd.DataFrame({"text": list("caab")})
+    result = twinsift.dedupe(frame)
+    frame.sort_values("text", inplace=True)
+    assert result.kept["text"].to_list() == list("cab")
+
+
+def test_titles_are_not_compared_alone_beside_an_unread_body():
+    rows = [{"title": "Weekly update", "body": body} for body in ("We shipped", "We are closed")]
+    with pytest.raises(twinsift.Error, match="--text body"):
+        twinsift.dedupe(rows)
+    assert twinsift.dedupe(rows, text="body").kept == rows
+    assert twinsift.dedupe(rows, text="title").kept == rows[:1]
+
+
+def test_a_list_of_file_names_is_not_taken_for_texts(tmp_path):
+    (path := tmp_path / "test.csv").write_text("text\nleaked\n")
+    with pytest.raises(twinsift.Error, match="Path objects"):
+        twinsift.dedupe(["leaked"], against=[str(path)])
+    assert twinsift.dedupe(["leaked"], against=[path]).kept == []
+
+
 def test_a_repeated_id_is_named():
     with pytest.raises(twinsift.Error, match='"a7"'):
         twinsift.dedupe([{"id": "a7", "text": "x"}, {"id": "a7", "text": "y"}])
@@ -186,9 +212,10 @@ def test_a_reference_counts_as_kept_and_its_leaks_are_listed():
 
 
 def test_explain_tells_a_reference_row_from_the_input_row_with_its_id():
-    result = twinsift.dedupe(["other", "leaked"], against=["leaked"])
-    assert not result.explain(1, 0).matches
-    assert result.explain(1, 0, in_reference=True).matches
+    result = twinsift.dedupe(["other", "leaked", "third"], against=["leaked", "x", "y"])
+    assert result.explain(1, 0).matches
+    assert result.explain(2, 2).matches
+    assert not result.explain(2, 2, in_reference=True).matches
     with pytest.raises(twinsift.Error, match="No item has the id 9"):
         result.explain(1, 9)
 
@@ -248,6 +275,27 @@ def test_ignoring_takes_out_nothing_more(ignore, a, b):
     assert groups([a, b], ignore=ignore) == [None, None]
 
 
+def test_a_stem_is_that_of_the_folded_word():
+    assert groups(["runs fast", "run\u00adning late", "running fast"], stem="english") == [
+        1,
+        None,
+        1,
+    ]
+
+
+def test_a_row_is_judged_without_its_neighbour_in_the_input():
+    rows = [{"title": title, "text": prose(50)} for title in ("Update 1", "- note", "Update 2")]
+    rows[1]["text"] = "other"
+    assert groups(rows) == [None, None, None]
+
+
+def test_regroup_can_lift_a_limit():
+    rows = [{"text": "same", "date": date, "published": None} for date in "ab"]
+    result = twinsift.dedupe(rows, within="date")
+    assert len(result.kept) == len(result.regroup(window="1h").kept) == 2
+    assert len(result.regroup(within=None).kept) == 1
+
+
 def test_spellings_of_one_url_match():
     same = [
         "https://example.com/a?id=1",
@@ -304,6 +352,7 @@ def test_find_duplicate_texts_skips_short_texts_and_checks_no_conflict():
         ({"keep": "best"}, "max:COLUMN"),
         ({"keep": "max:votes"}, "votes"),
         ({"window": "6"}, "6h"),
+        ({"window": "1M"}, "30m"),
         ({"window": "6h"}, "published"),
         ({"cross_only": True}, "--against"),
         ({"ignore_pattern": "("}, "unclosed group"),
@@ -318,10 +367,10 @@ def test_a_bad_setting_gets_one_line_that_helps(settings, said):
 
 
 def test_no_kernel_is_compiled_twice():
-    from twinsift.kernels import conflict, elements, facts, graph, rarity, setjoin, words
+    from twinsift.kernels import conflict, copies, elements, facts, graph, rarity, setjoin, words
 
     rows = [{"text": prose(n), "url": f"a.example/{n % 2}"} for n in (1, 40, 41, 41)]
     twinsift.dedupe(rows, match=["near", "url", "letters"], keep="most", min_words=2).pairs()
-    for module in (conflict, elements, facts, graph, rarity, setjoin, words):
+    for module in (conflict, copies, elements, facts, graph, rarity, setjoin, words):
         for name, value in vars(module).items():
             assert len(getattr(value, "signatures", [])) <= 1, name

@@ -10,7 +10,7 @@ from twinsift.kernels.words import split_strings
 
 def spelt(text):
     words = split_strings([text])
-    return [words.spelling(at, at) for at in range(len(words.hashes))]
+    return [words.spelling(at) for at in range(len(words.hashes))]
 
 
 def hashes(text):
@@ -29,6 +29,7 @@ def hashes(text):
         ),
         ("C++ and C#, not #tags", "C + + and C # not tags"),
         ("你好，世界2024年", "你 好 世 界 2024 年"),
+        ("'BBB-' or AA-, a B-list, short- or long", "BBB - or AA - a B list short or long"),
         ("hi👍👍€", "hi 👍 👍 €"),
         ("नमस्ते दुनिया। مرحبا، 안녕 세상", "नमस्ते दुनिया مرحبا 안녕 세상"),
         ("!!! … —", ""),
@@ -42,6 +43,7 @@ def test_numbers_links_and_symbols_stay_as_words(text, expected):
     ("a", "b"),
     [
         ("Straße ΟΔΟΣ İzmir ПРИВЕТ", "STRASSE οδος izmir привет"),
+        ("τω\u0342ν", "τῶν"),
         ("cafe\u0301 \u1112\u1161\u11ab", "café 한"),
         ("ＡＢＣ１２．５ ﬁne ｶﾞ", "abc12.5 fine ガ"),
         ("co\u00adoperate\u00a0don’t\u200bgo ❤\ufe0f −5", "cooperate don't go ❤ -5"),

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from twinsift.errors import Error, InputError, SettingError
 
 if TYPE_CHECKING:
-    from twinsift.batch import dedupe, find_duplicate_texts
+    from twinsift.batch import dedupe
+    from twinsift.mintr import find_duplicate_texts
     from twinsift.result import Explanation, Result
 
 __all__ = [
@@ -22,7 +23,7 @@ __all__ = [
 # These load on first use, so that `twinsift --help` needs neither polars nor numba.
 _HOMES = {
     "dedupe": "batch",
-    "find_duplicate_texts": "batch",
+    "find_duplicate_texts": "mintr",
     "Explanation": "result",
     "Result": "result",
 }

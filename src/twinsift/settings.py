@@ -108,7 +108,8 @@ def _name(value: Any) -> str:
 def _duration(value: Any) -> timedelta:
     if isinstance(value, timedelta):
         seconds = value.total_seconds()
-    elif isinstance(value, str) and not _SPAN.sub("", value.lower()):
+    elif isinstance(value, str) and not (_SPAN.sub("", value.lower()) or value.endswith("M")):
+        # A capital M may mean months.
         seconds = sum(float(n) * _SECONDS[unit[0]] for n, unit in _SPAN.findall(value.lower()))
     else:
         seconds = 0
@@ -238,11 +239,13 @@ class Settings:
     )
 
     def update(self, given: Mapping[str, Any]) -> Settings:
-        """These settings, changed by a `config` file if one is given and then by the other keys."""
+        """These settings, changed by a `config` file and then by the keys. None is the default."""
+        usual = vars(Settings())
+        reset = {name: usual[name] for name in usual if name in given and given[name] is None}
         given = {name: value for name, value in given.items() if value is not None}
         config = given.pop("config", None)
         parsed = _read_config(config) if config is not None else {}
-        settings = replace(self, **(parsed | _parse(given)))
+        settings = replace(self, **(reset | parsed | _parse(given)))
         if settings.cross_only and settings.against is None:
             raise SettingError("cross_only needs a reference set. Pass --against INPUT.")
         return settings

@@ -45,8 +45,14 @@ def by_neighbours(matcher: Matcher, items: Ints, copies: Ints, sign: int, owner:
         pick(state, _neighbours(size, items, np.r_[a, b], np.r_[b, a], np.r_[ways, back]))
         return
 
+    first = components(Search(matcher, items))
+    large = np.bincount(first)[first[items]] ** 2 > MAX_HELD_PAIRS
+    if large.any() and not large.all():  # The slow way is only for the components that need it.
+        for part in (items[~large], items[large]):
+            by_neighbours(matcher, part, copies, sign, owner)
+        return
     if sign > 0:
-        items = _settle_stars(matcher, items, owner)
+        items = _settle_stars(matcher, items, first, owner)
     state = _start(items, sign * neighbour_counts(matcher, items, copies), sign * copies, owner)
     search, graph = Search(matcher, items), _neighbours(size, *np.empty((4, 0), np.int64))
     with matcher.work.bar("Choosing", len(items)) as advance:
@@ -70,12 +76,12 @@ def _some_pairs(search: Search, probes: Ints, label: str | None = None) -> tuple
     return np.concatenate(probed), Pairs._make(map(np.concatenate, zip(*found, strict=True)))
 
 
-def _settle_stars(matcher: Matcher, items: Ints, owner: Ints) -> Ints:
+def _settle_stars(matcher: Matcher, items: Ints, first: Ints, owner: Ints) -> Ints:
     """Settle each component whose first item stands for all of it, and return the other items.
 
     Nothing can have more neighbours than that item, so a template's pairs need not be counted.
     """
-    first, walked = components(Search(matcher, items)), owner.copy()
+    walked = owner.copy()
     walk(Search(matcher, items), items, walked, skip_retired=True)
     unsettled = np.isin(first[items], first[items[walked[items] != first[items]]])
     owner[items[~unsettled]] = first[items[~unsettled]]

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
@@ -70,7 +71,8 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> list[Table]:
                 [_column(column[1:]) for column in columns],
             )
         )
-    return tables
+    others = [f"{path} sheet {quoted([name])}" for name in headers if name not in chosen]
+    return [replace(tables[0], passed_over=others), *tables[1:]]
 
 
 def _check_size(path: Path, data: bytes) -> None:

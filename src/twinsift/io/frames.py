@@ -41,6 +41,11 @@ def adapt(data: Any, name: str) -> tuple[Table, Take]:
     def headed(names: Iterable[Any], column: Callable[[int], pl.Series]) -> Table:
         return Table(name, list(map(str, names)), len(data), column)
 
+    # Rows are taken later, and the caller may have sorted or cut its own object by then.
+    if _is(data, "pandas", "DataFrame", "Series"):
+        data = data.copy(deep=False)
+    elif isinstance(data, np.ndarray):
+        data = data.copy()
     if isinstance(data, list | tuple):
         kind = tuple if isinstance(data, tuple) else list
         return table_of(name, data), lambda mask: kind(compress(data, mask.tolist()))

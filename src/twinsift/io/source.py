@@ -17,7 +17,7 @@ from twinsift.errors import InputError
 from twinsift.io.cells import as_text, stack, typed
 from twinsift.io.dates import as_times
 from twinsift.io.files import read_paths
-from twinsift.io.formats import name_of
+from twinsift.io.formats import format_of, name_of
 from twinsift.io.frames import Take, adapt, is_frame
 from twinsift.io.ranks import as_ranks
 from twinsift.io.table import CellError, Mask, Table, fold, quoted
@@ -26,8 +26,9 @@ from twinsift.settings import Settings
 
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "time": "published"}
 _CONTENT = ("text", "title", "url")
+_BODIES = ("body", "content", "article", "message", "description", "summary", "abstract", "html")
 _ALSO_CALLED = {
-    "--text": ("body", "content", "message", "description", "sentence", "headline", "comment"),
+    "--text": (*_BODIES, "sentence", "headline", "comment"),
     "--title": ("headline", "subject", "name"),
     "--url": ("link",),
     "--time": ("date", "time", "timestamp", "created"),
@@ -49,8 +50,18 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
         tables, files = read_paths(paths, settings)
         name = name_of(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
         return Source(name, tuple(files), tables, settings.text or "text", reference)
+    if isinstance(data, list | tuple) and data and all(map(_names_table, data)):
+        raise InputError(
+            f"A list of strings is texts, but {quoted(data[:1])} is a file. To read files, pass "
+            "Path objects; to compare their names, pass a Series."
+        )
     table, take = adapt(data, "the reference" if reference else "the input")
     return Source(table.name, (), [table], settings.text or "text", reference, take)
+
+
+def _names_table(text: Any) -> bool:
+    named = isinstance(text, str) and format_of(Path(text)) not in (None, "txt")
+    return named and os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises on a long text)
 
 
 @dataclass(frozen=True)
@@ -134,6 +145,10 @@ class Source:
             part = {field: as_text(cells) for field, cells in found.items() if cells is not None}
             lacking = [field for field in own if field not in part]
             if text_rule and not part.keys() & {"text", "title"}:
+                lacking.insert(0, "text")
+            # Titles alone would pass for duplicates if the bodies went unread under another name.
+            unread = any(table.find(name) for name in _BODIES) and not settings.text
+            if text_rule and "text" not in part and unread:
                 lacking.insert(0, "text")
             if lacking and (table.names or table.height):
                 raise _no_column(table, names[lacking[0]], f"--{lacking[0]} {{}}")

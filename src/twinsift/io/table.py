@@ -51,6 +51,8 @@ class Table:
     """For JSON, the chosen rows as they were written, in blocks of whole JSON Lines."""
     exact: Callable[[Mask], pl.DataFrame] | None = None
     """The chosen rows, where `column` trades the types of mixed values for speed."""
+    passed_over: Sequence[str] = ()
+    """Parts of the same file that hold no items, for the summary to name."""
 
     @classmethod
     def of(cls, name: str, frame: pl.DataFrame, *, bare: bool = False) -> Table:

@@ -38,7 +38,6 @@ _ACTS_AS_PUNCTUATION = "`´ʼ\u200b"
 _ACTS_AS_SYMBOL = "%‰‱"
 
 table: Codes = np.zeros(0x110000, np.uint32)
-_expansions: dict[str, str] = {}
 
 
 def learn(code: int) -> None:
@@ -50,9 +49,17 @@ def learn(code: int) -> None:
 def stabilise(text: str) -> str:
     """Rewrite a text so that folding it character by character is right. Capitals stay."""
     text = unicodedata.normalize("NFKC", text.replace("´", "'"))
-    for character, folded in _expansions.copy().items():
-        text = text.replace(character, folded)
+    if len(text.casefold()) > len(text):
+        for character in set(text) - _STAND_INS.keys():
+            if len(character.casefold()) > 1:
+                text = text.replace(character, character.casefold())
     return text
+
+
+def fold(word: str) -> str:
+    """A word that has been split already, as its hash sees it."""
+    entries = (int(table[ord(character)]) for character in word)
+    return "".join(chr(entry & FOLDED) for entry in entries if entry >> ROLE_SHIFT & 7 != UNSEEN)
 
 
 def _role(character: str) -> int:
@@ -88,8 +95,6 @@ def _entry(character: str) -> int:
     if len(normal) > 1 and all(_role(part) == GAP for part in normal):
         normal = " "
     folded = _STAND_INS.get(normal) or normal.casefold()
-    if len(normal) == 1 < len(folded):
-        _expansions[normal] = folded
     role, traits = _role(folded[0]), _traits(normal[0])
     combines = unicodedata.category(folded[0])[0] == "M" or _COMPOSING_JAMO.match(folded)
     if len(folded) > 1 or (combines and role != UNSEEN):

@@ -33,7 +33,7 @@ _FIGURE, _DATE, _NAME, _NEGATION, _OPPOSITE, _CORRECTION, _ORDER = range(1, len(
 
 _ANCHOR = 3  # The texts are back in step after this many equal words.
 _READ = 32  # Of a larger change, only so many words are read.
-_MANY_FIGURES = 4  # So many changed figures make another report of a long text.
+_MANY_FIGURES = 8  # So many changed figures make another report of a long text. A change counts 2.
 _BY = piece("by")
 _NEGATING = tuple(map(piece, ("un", "in", "im", "il", "ir", "dis", "non")))
 
@@ -65,6 +65,16 @@ def _own(facts: Facts, mine: Side, theirs: Side, kinds: int) -> int:
 
 
 @step
+def _figures(facts: Facts, mine: Side, theirs: Side) -> int:
+    """How many figures and dates of my own my stretch has, up to the number that matters."""
+    count, at = 0, _own(facts, mine, theirs, FIGURE | DATE)
+    while at >= 0 and count < _MANY_FIGURES:
+        rest = Side(mine.first, mine.stop, at + 1, mine.end)
+        count, at = count + 1, _own(facts, rest, theirs, FIGURE | DATE)
+    return count
+
+
+@step
 def _negation(facts: Facts, mine: Side, theirs: Side) -> int:
     """A word with which my stretch negates theirs, or -1. A whole added clause negates nothing."""
     extra = (mine.end - mine.start) - (theirs.end - theirs.start)
@@ -75,7 +85,11 @@ def _negation(facts: Facts, mine: Side, theirs: Side) -> int:
     for at in range(mine.start, min(mine.end, mine.start + _READ)):
         if facts.kinds[at] & NEGATION:
             balance += 1
-            opens = at == mine.start and not facts.marks[at] & UPPER and theirs.end < theirs.stop
+            opens = (
+                at == mine.start
+                and not facts.marks[at] & UPPER
+                and theirs.first < theirs.start < theirs.stop
+            )
             found = at if extra <= room or opens else found
     return found if balance > 0 else -1
 
@@ -115,7 +129,7 @@ def _reason(facts: Facts, word: int) -> int:
 
 @step
 def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tuple[int, int, int]:
-    """A reason and a word of each text (or -1). A negative reason is a side detail."""
+    """A reason and a word of each text (or -1). For a side detail, minus its weight."""
     leads = a.start - a.first < LEAD and b.start - b.first < LEAD
     if a.start < a.end and b.start < b.end:
         for kinds in (FIGURE | DATE, FACT):
@@ -124,7 +138,9 @@ def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tup
             if y < 0:
                 continue
             if kinds != FACT:
-                return _reason(facts, x) if short or leads else -_FIGURE, x, y
+                if short or leads:
+                    return _reason(facts, x), x, y
+                return -max(2, min(_figures(facts, a, b), _figures(facts, b, a))), x, y
             # What ends a title is often its publisher.
             titled = max(a.end - a.first, b.end - b.first) < title
             times = 1 if titled else 2 if leads else 3
@@ -142,12 +158,15 @@ def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tup
 
 
 @step
-def _correction(facts: Facts, text: Side) -> int:
-    """The word that heads a text as a correction, or -1."""
-    for at in range(text.first, min(text.stop, text.first + LEAD)):
-        traits = facts.marks[at] & (UPPER | LOWER)
-        if facts.kinds[at] & CORRECTION and (at == text.first or traits & UPPER):
-            return at
+def _correction(facts: Facts, mine: Side, theirs: Side) -> int:
+    """A word near my start that marks me as correcting them, or -1."""
+    for at in range(mine.first, min(mine.stop, mine.first + LEAD)):
+        if facts.kinds[at] & CORRECTION:
+            # Of two texts that are headed CORRECTED and differ in a word, one corrects the other.
+            headed = at < mine.first + 3 and not facts.marks[at] & LOWER
+            replaced = mine.start < mine.end and theirs.start < theirs.end
+            if (headed and replaced) or _times(facts, mine, at) > _times(facts, theirs, at):
+                return at
     return -1
 
 
@@ -160,7 +179,7 @@ def _swapped(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
         for at in range(b.start, b.end):
             if facts.values[at] == facts.values[a.start + k]:
                 places[k] = at - b.start if places[k] == -1 else -2
-        if places[k] >= 0 and _times(facts, a, a.start + k) > 1:
+        if places[k] >= 0 and _times(facts, Side(a.start, a.end, a.start, a.end), a.start + k) > 1:
             places[k] = -2
     for x in range(n):
         kind, between = facts.kinds[a.start + x] & FACT, -1
@@ -206,7 +225,8 @@ def _align(
                 if same and values[x + 2] == values[y + 2]:
                     next_i, next_j = x, y
                 y = b.start + links[y - b.start]
-        # At either end of an excerpt, only the words next to it stand where it has its own.
+        # At either end of an excerpt, only the words next to it stand where it has its own. Four
+        # words before it are too many to negate it; three after it can, if they replace any.
         most = min(next_i - i, next_j - j) + 4
         mine, theirs = Side(a.first, a.stop, i, next_i), Side(b.first, b.stop, j, next_j)
         if i == a.first and j == b.first:
@@ -216,9 +236,9 @@ def _align(
             mine = Side(a.first, a.stop, i, min(next_i, i + most - 1))
             theirs = Side(b.first, b.stop, j, min(next_j, j + most - 1))
         reason, x, y = _read_change(facts, mine, theirs, short, title)
-        figures += reason < 0
+        figures -= min(reason, 0)
         if reason > 0 or figures >= _MANY_FIGURES:
-            return abs(reason), x, y
+            return reason if reason > 0 else _FIGURE, x, y
         i, j = next_i, next_j
         while i < a.end and j < b.end and values[i] == values[j]:
             i, j = i + 1, j + 1
@@ -240,14 +260,15 @@ def _conflicts(
             a_end, b_end = a_end - 1, b_end - 1
         a = Side(facts.offsets[s], facts.offsets[s + 1], i, a_end)
         b = Side(facts.offsets[t], facts.offsets[t + 1], j, b_end)
-        reason, x, y = 0, _correction(facts, a), _correction(facts, b)
-        # Two corrections that differ in a word are one correcting the other.
-        replaced = i < a_end and j < b_end
-        if ((x >= 0) != (y >= 0) and (i < a_end or j < b_end)) or (x >= 0 and replaced):
-            reason = _CORRECTION
+        x, y = _correction(facts, a, b), _correction(facts, b, a)
+        reason = _CORRECTION if x >= 0 or y >= 0 else 0
         if not reason and max(a.stop - a.first, b.stop - b.first) > 1:  # One word names nobody.
             reason, x, y = _align(facts, a, b, min(titles[s], titles[t]), heads, links)
-        if not reason and max(a_end - i, b_end - j) <= LEAD and a.stop - a.first <= SHORT:
+        if (
+            not reason
+            and max(a_end - i, b_end - j) <= LEAD
+            and min(a.stop - a.first, b.stop - b.first) <= SHORT
+        ):
             x, y = _swapped(facts, a, b, links)
             reason = _ORDER if x >= 0 else 0
         p, q = slots.offsets[s], slots.offsets[t]

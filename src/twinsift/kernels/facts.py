@@ -11,15 +11,19 @@ from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, 
 from twinsift.kernels.jit import kernel, mix, step
 from twinsift.kernels.words import COMMA, MINUS, POINT, Words, decode, short_hash
 
-FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON = 1, 2, 4, 8, 16, 32, 64
+FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON, BYLINE = 1, 2, 4, 8, 16, 32, 64, 128
 FACT = FIGURE | DATE | NAME
 
 SHORT = 160  # In a text of up to this many words every fact is a real part of what it says.
 LEAD = 40  # In a longer one, the figures in this many opening words are.
-BRIEF = 60  # Scripts without capitals do not mark names. Up to this length, any word may be one.
+# Scripts without capitals do not mark names. Any word of a text this brief may be one, and so may
+# the opening words of a short text, where a notice says whom it is about.
+BRIEF, OPENING = 60, 12
 
-_T, _N = b"tn"
-_APOSTROPHES = tuple(map(ord, "'’ʼ`\""))
+_BYLINE_WORDS = 14
+_T, _N, _SPACE, _PLUS, _NEW_LINE = b"tn +\n"
+_APOSTROPHES = tuple(map(ord, "'’ʼ`"))
+_ENDS_TAG = tuple(b"-:/)\xe2")  # The last starts a dash.
 _ZERO, _NINE = b"09"
 _ORDINALS = tuple(ord(a) << 8 | ord(b) for a, b in ("st", "nd", "rd", "th"))
 _FIGURES_SLOT = np.uint64(1)
@@ -62,24 +66,20 @@ class Slots(NamedTuple):
 
 @step
 def _number_value(data: Bytes, at: int, end: int, otherwise: np.uint64) -> np.uint64:
-    """One value for `1,000`, `1000.0` and `1000th`: the hash of the word `1000`."""
+    """One value for `1,000`, `1000` and `1000th`: the hash of the word `1000`."""
     if end - at > 2 and (data[end - 2] | 32) << 8 | (data[end - 1] | 32) in _ORDINALS:
         end -= 2
-    value = trimmed = shift = np.uint64(0)
-    fraction = False
+    value = shift = np.uint64(0)
     for k in range(at, end):
         byte = data[k]
         if byte == COMMA and (k + 4 == end or (k + 4 < end and data[k + 4] in (COMMA, POINT))):
             continue
-        if not (_ZERO <= byte <= _NINE or byte == MINUS or (byte == POINT and not fraction)):
+        if not (_ZERO <= byte <= _NINE or byte in (MINUS, POINT)):
             return otherwise
         if shift == 64:
             value, shift = mix(value), np.uint64(0)
         value, shift = value ^ np.uint64(byte) << shift, shift + np.uint64(8)
-        fraction = fraction or byte == POINT
-        if not fraction or byte > _ZERO:
-            trimmed = value
-    return short_hash(trimmed)
+    return short_hash(value)
 
 
 @step
@@ -90,13 +90,20 @@ def _is_contracted_not(words: Words, at: int) -> bool:
     return joined and words.data[words.stops[at - 1] - 1] | 32 == _N
 
 
+@step
+def _ends_tag(words: Words, at: int) -> bool:
+    after = words.stops[at] + (words.data[words.stops[at]] == _SPACE)
+    return words.data[after] in _ENDS_TAG
+
+
 @kernel
 def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
     last = np.uint64(len(lexicon.keys) - 1)
     for text in range(len(words.offsets) - 1):
         first, stop = words.offsets[text], words.offsets[text + 1]
-        named = UPPER | CASELESS if stop - first <= BRIEF else UPPER
-        tags_end = first
+        size = stop - first
+        any_name_end = stop if size <= BRIEF else first + OPENING * (size <= SHORT)
+        tags_end = byline_end = first
         for at in range(first, stop):
             word, mark = words.hashes[np.uint64(at)], words.marks[np.uint64(at)]
             slot = word >> np.uint64(32) & last
@@ -104,6 +111,7 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 slot = (slot + np.uint64(1)) & last
             known = lexicon.kinds[slot]
             kind = known & (FIGURE | DATE | NEGATION | CORRECTION)
+            named = UPPER | CASELESS * (at < any_name_end)
             kind |= NAME * ((mark & named != 0) & (kind & (FIGURE | DATE) == 0))
             kind &= ~(NAME * ((known & COMMON != 0) & (mark & (LOWER | CASELESS) != 0)))
             out.values[at] = lexicon.values[slot] if lexicon.values[slot] else out.values[at]
@@ -117,14 +125,26 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
             elif word == short_hash(np.uint64(_T)) and at > first and _is_contracted_not(words, at):
                 kind = NEGATION
             elif words.data[mark >> 8] == MINUS:
-                kind = NEGATION  # The sign of -$5.
+                kind = NEGATION  # The sign of -$5 or BBB-.
+            elif at > first and out.kinds[at - 1] and words.stops[at] - (mark >> 8) == 1:
+                if words.data[mark >> 8] == _PLUS:
+                    out.values[at - 1] += word  # BBB+ is not BBB.
+                elif out.kinds[at - 1] == FIGURE and words.marks[at - 1] & DIGIT:
+                    kind = FIGURE  # 9 a.m. is not 9 p.m.
             if at == tags_end:
-                # "UPDATE 2-" numbers a version and states nothing.
-                version = at > first and out.kinds[at - 1] == TAG and kind == FIGURE
-                version = version and words.stops[at] < len(words.data)
-                if known & TAG or (version and words.data[words.stops[at]] == MINUS):
+                # "UPDATE 2-" numbers a version and states nothing. "Insight Ltd" is a name.
+                version = at > first and out.kinds[at - 1] == TAG and mark & DIGIT
+                numbered = at + 1 < stop and words.marks[at + 1] & DIGIT
+                ended = _ends_tag(words, at) or (numbered and _ends_tag(words, at + 1))
+                if (known & TAG or version) and ended:
                     kind = TAG
                 tags_end += kind & (TAG | CORRECTION) != 0
+            if size > SHORT and at < first + LEAD:
+                # The date in a long text's byline is when it was posted, not what it says.
+                if at == first or words.data[(mark >> 8) - 1] == _NEW_LINE:
+                    byline_end = at + _BYLINE_WORDS * (known & BYLINE != 0)
+                if at < byline_end:
+                    kind &= CORRECTION
             out.kinds[at], out.poles[at] = kind, lexicon.poles[slot]
 
 
@@ -138,12 +158,14 @@ def classify(words: Words, values: Hashes, lexicon: Lexicon) -> Facts:
 
 @step
 def _around(facts: Facts, first: int, stop: int, start: int, end: int) -> np.uint64:
-    """A key for two words on each side of `start:end`. Any figure or link counts as the same."""
+    """A key for two words on each side of `start:end`. What a template fills in is blanked."""
     key = np.uint64(2 * (end - start) + (stop - first > SHORT))
     for at in (start - 2, start - 1, end, end + 1):
         key = mix(key + np.uint64(1))
         if first <= at < stop:
-            blank = facts.kinds[at] & FIGURE or facts.marks[at] & LINK
+            # A figure's next word but one may start a name of any length.
+            far = facts.kinds[start] == FIGURE and at in (start - 2, end + 1)
+            blank = facts.kinds[at] & (FACT if far else FIGURE) or facts.marks[at] & LINK
             key += np.uint64(1) if blank else facts.values[at]
     return mix(key)
 

@@ -33,7 +33,7 @@ class Sets(NamedTuple):
     keys: Hashes
     sizes: Ints
     bitmaps: Hashes
-    """Each key flips one bit of its set's row, so rows differ in no more bits than sets in keys."""
+    """Each key flips one bit of its set's row, so differing bits undercount differing keys."""
     alpha: float
     beta: float
 
@@ -122,6 +122,18 @@ def make_index(sets: Sets, members: Ints, items: Ints) -> Index:
 
 
 @step
+def _seek(ascending: Hashes, low: int, high: int, wanted: np.uint64) -> int:
+    """The first entry in `low:high` that is not below the wanted one."""
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@step
 def _overlap(sets: Sets, x: int, y: int) -> int:
     """How many elements two sets share, or 0 as soon as that cannot be enough."""
     needed = _needed(sets, sets.sizes[x], sets.sizes[y])
@@ -131,13 +143,19 @@ def _overlap(sets: Sets, x: int, y: int) -> int:
         differing += popcount(sets.bitmaps[x, word] ^ sets.bitmaps[y, word])
     if x_end - i + y_end - j - differing < 2 * needed:
         return 0
-    shared = 0
+    if x_end - i > y_end - j:
+        i, x_end, j, y_end = j, y_end, i, x_end
+    shared, stride = 0, (y_end - j) // (x_end - i + 1)
     while i < x_end and j < y_end:
         mine, theirs = sets.keys[np.uint64(i)], sets.keys[np.uint64(j)]
         if mine == theirs:
             shared, i, j = shared + 1, i + 1, j + 1
         elif shared + min(x_end - i, y_end - j) < needed:
             return 0
+        elif (
+            stride > 16 and theirs < mine
+        ):  # An excerpt is looked up in a book, not merged with it.
+            j = _seek(sets.keys, j, y_end, mine)
         else:
             i, j = i + (mine < theirs), j + (theirs < mine)
     return shared if shared >= needed else 0
@@ -157,18 +175,6 @@ def overlaps(sets: Sets, a: Ints, b: Ints) -> Ints:
 
 
 @step
-def _seek(postings: Hashes, low: int, high: int, place: int) -> int:
-    """The first posting in `low:high` of this place or a later one."""
-    while low < high:
-        middle = (low + high) >> 1
-        if signed(postings[middle] >> _HALF) < place:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@step
 def _by_prefix(
     sets: Sets, index: Index, x: int, ranges: Ranges, p: int, limit: int, seen: Flags, found: Ints32
 ) -> tuple[int, bool]:
@@ -185,8 +191,8 @@ def _by_prefix(
             for r in range(ranges.offsets[p], ranges.offsets[p + 1]):
                 low, high = index.starts[which], index.starts[which + 1]
                 if ranges.high[r] - ranges.low[r] < len(seen):
-                    low = _seek(index.postings, low, high, ranges.low[r])
-                    high = _seek(index.postings, low, high, ranges.high[r])
+                    low = _seek(index.postings, low, high, np.uint64(ranges.low[r]) << _HALF)
+                    high = _seek(index.postings, low, high, np.uint64(ranges.high[r]) << _HALF)
                 limit -= high - low
                 if limit < 0:
                     return n, False

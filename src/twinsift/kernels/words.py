@@ -55,9 +55,9 @@ class Words(NamedTuple):
     marks: Ints  # The word's first byte in `data`, shifted left by 8, and its traits.
     stops: Ints32  # One past its last byte.
 
-    def spelling(self, first: int, last: int) -> str:
-        """The words from `first` to `last` inclusive, as they are written."""
-        return self.data[self.marks[first] >> 8 : self.stops[last]].tobytes().decode()
+    def spelling(self, word: int) -> str:
+        """A word as it is written."""
+        return self.data[self.marks[word] >> 8 : self.stops[word]].tobytes().decode()
 
 
 def piece(folded: str) -> np.uint64:
@@ -66,6 +66,7 @@ def piece(folded: str) -> np.uint64:
 
 
 _HTTP, _HTTPS, _FTP, _WWW = map(piece, ("http", "https", "ftp", "www"))
+_GRADES = tuple(piece(letter * times) for letter in "abc" for times in (1, 2, 3))
 _ENDS_LINK = np.array([byte <= 32 or chr(byte) in '<>"' for byte in range(128)])
 _TRAILS_LINK = np.array([chr(byte) in ".,;:!?)]}'*" for byte in range(129)])
 POINT, COMMA, MINUS, _PLUS, _COLON, _SHARP, _SLASH = b".,-+:#/"
@@ -183,6 +184,7 @@ def _plain_words(out: Words, n: int, at: int, end: int) -> tuple[int, int]:
             | bytes_between(data, at, 47, 47) & bytes_between(data, at, 58, 58) << _ONE  # :/
             | signs & w << _ONE & w << np.uint64(2)  # www.
             | digits & signs << _ONE
+            | bytes_between(data, at, 45, 45) & letters << _ONE & ~(letters >> _ONE)  # BBB-
             | long  # over 16 letters
         ) & inside
         stop = bit_length((bytes_between(data, at, 0, 32) | ~inside) & (tricky - _ONE) & ~tricky)
@@ -228,6 +230,12 @@ def _other_words(
                 link_end, traits = _link_end(data, at, end, table), LINK
             if at >= link_end and code in (POINT, COMMA, MINUS, _PLUS, _SHARP):
                 role, traits = _punctuation_role(data, at, after, begin, end, table, begun), 0
+            if code == MINUS and role == GAP and not word and chunk in _GRADES:
+                role = (
+                    GAP
+                    if entry_at(data, after, end, table)[0] >> ROLE_SHIFT & 7 == LETTER
+                    else ALONE
+                )
         if role == LETTER or at < link_end:
             if shift and (code >= 128 or shift == 64):
                 word, power, chunk, shift = (
@@ -296,6 +304,7 @@ def split(
 ) -> Words:
     """Split texts of these sizes that lie end to end in valid UTF-8: all, or the wanted ones.
 
+    Each text ends in a line break, so what follows a word is never another text's.
     Unless they are `marked`, the words have no marks and stops, which is quicker.
     """
     data = b"".join([*parts, _PADDING])
@@ -326,5 +335,5 @@ def split(
 
 def split_strings(texts: Sequence[str]) -> Words:
     """`split` for a few Python strings."""
-    parts = [text.encode() for text in texts]
+    parts = [f"{text}\n".encode() for text in texts]
     return split(parts, np.array([len(part) for part in parts], np.int64))

@@ -11,7 +11,8 @@ import polars as pl
 
 from twinsift.arrays import Flags, Floats, Ints, Ints32
 from twinsift.items import Items
-from twinsift.kernels.graph import BACKWARD, FORWARD, first_equal
+from twinsift.kernels.copies import first_equal
+from twinsift.kernels.graph import BACKWARD, FORWARD
 from twinsift.kernels.jit import ODD
 from twinsift.match import RULES
 from twinsift.match.reach import Reach
@@ -53,7 +54,8 @@ class Matcher:
             self._unplaced["no date"] = items.time.is_null().to_numpy()
         if items.within is not None:
             self._part = items.within.rank("dense").fill_null(0).to_numpy().astype(np.int64)
-            self._unplaced[f"no {settings.within}"] = self._part == 0
+            note = f"no {settings.within}"
+            self._unplaced[note] = self._unplaced.get(note, False) | (self._part == 0)
 
     def originals(self) -> Ints:
         """For each item, the first one that no rule or limit can tell from it."""
@@ -99,7 +101,8 @@ class Matcher:
             return Reach.unlimited(len(items))
         reference = (np.arange(len(items)) < items.references).astype(np.int64)
         cells = self._time // self._window
-        return Reach.of_blocks(self._part, cells, reference, self.settings.cross_only)
+        reach = Reach.of_blocks(self._part, cells, reference, self.settings.cross_only)
+        return reach if items.time is None else reach.timed(self._time, self._window)
 
     def barriers(self, a: Ints, b: Ints) -> dict[str, Flags]:
         """The limits that forbid each pair, whatever the rules say."""

@@ -18,7 +18,7 @@ _CROWD = 32  # A slot is worth sorting by once it tells an item from this many o
 
 @dataclass(frozen=True)
 class Reach:
-    """The key is an item's block, then its variant: which value it has in one chosen slot."""
+    """The key is an item's block, then its variant: its time, or its value in one chosen slot."""
 
     block: Ints
     visible: Ints
@@ -48,8 +48,18 @@ class Reach:
         """Every item may match every other."""
         return Reach(np.zeros(size, np.int64), np.zeros((1, 1), np.int64), np.zeros(size, np.int64))
 
+    def timed(self, time: Ints, window: int) -> Reach:
+        """Also keep apart the items of neighbouring cells that are too far apart."""
+        times, variant = np.unique(time, return_inverse=True)
+        low, high = (
+            np.searchsorted(times, times - window),
+            np.searchsorted(times, times + window, "right"),
+        )
+        spans = Ranges(np.arange(len(time) + 1), low[variant], high[variant])
+        return replace(self, variant=variant, variants=len(times), spans=spans)
+
     def split(self, owners: Ints, slots: Hashes, values: Hashes) -> Reach:
-        """Also keep apart items with different values in a slot. Owners and their slots ascend."""
+        """Keep apart items with different values in a slot. Owners and their slots ascend."""
         filled = _about_how_many(slots) - _about_how_many(slots ^ values)
         # Each item is filed under the slot that tells it from the most others.
         order = np.flatnonzero(filled >= _CROWD)

@@ -51,19 +51,18 @@ class Result:
     @cached_property
     def is_leaked(self) -> Flags:
         """For each row of the reference, whether it matches a row of the input."""
-        if self.reference is None:
-            raise SettingError("Only a reference set can leak. Pass --against INPUT.")
+        self._need_reference()
         return leaked(self._items, self.settings)
 
     @cached_property
     def leaked(self) -> Any:
         """The rows of the reference that match a row of the input, in the type that came in."""
-        rows = self.is_leaked
-        return self.reference.take(rows) if self.reference is not None else None
+        return self._need_reference().take(self.is_leaked)
 
     def summary(self) -> str:
         """How many were kept, the largest groups, and what was not compared and why."""
-        return summarise(self.table, self._items)
+        unread = [part for table in self.source.tables for part in table.passed_over]
+        return summarise(self.table, self._items, unread)
 
     def pairs(self) -> pl.DataFrame:
         """Every matching pair, in input order: `id_a`, `id_b`, `match`, `similarity`."""
@@ -76,11 +75,14 @@ class Result:
     def explain(self, a: Any, b: Any, *, in_reference: bool = False) -> Explanation:
         """Each rule's score for the items with these ids, and what decided.
 
-        An id is looked for in the input and then in the reference. Where both have the id `b`,
-        `in_reference=True` means the reference's.
+        An id is looked for in the input and then in the reference. Where both have the id `b`, it
+        is the reference's if the table says that `a` duplicates that, or with `in_reference=True`.
         """
-        rows = self._row(a, False), self._row(b, in_reference)
-        return explain(self._items, self.settings, *rows)
+        row, references = self._row(a, False), self._items.references
+        if references and row >= references:
+            fate = self.table.row(row - references, named=True)
+            in_reference |= fate["in_reference"] and str(fate["duplicate_of"]) == str(b)
+        return explain(self._items, self.settings, row, self._row(b, in_reference))
 
     def regroup(self, **settings: Any) -> Result:
         """The result under another keep rule, threshold or other setting. No file is read again."""
@@ -88,6 +90,11 @@ class Result:
         if changed.against is not self.settings.against:
             raise SettingError("regroup cannot change the reference set. Call dedupe again.")
         return self._run(changed)
+
+    def _need_reference(self) -> Source:
+        if self.reference is None:
+            raise SettingError("Only a reference set can leak. Pass --against INPUT.")
+        return self.reference
 
     def _row(self, wanted: Any, in_reference: bool) -> int:
         ids, references = self._items.id, self._items.references

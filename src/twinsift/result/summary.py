@@ -24,7 +24,7 @@ def headline(table: pl.DataFrame) -> str:
     )
 
 
-def summarise(table: pl.DataFrame, items: Items) -> str:
+def summarise(table: pl.DataFrame, items: Items, unread: list[str]) -> str:
     """The headline, the largest groups, and what was not compared."""
     lines = [headline(table)]
     if "in_reference" in table.columns:
@@ -47,6 +47,7 @@ def summarise(table: pl.DataFrame, items: Items) -> str:
     if len(notes):
         reasons = ", ".join(f"{count:,} {note}" for note, count in notes.iter_rows())
         lines.append(f"Kept without comparing: {reasons}.")
+    lines += [f"Not read, for it has no column of texts: {part}." for part in unread]
     return "\n".join(lines)
 
 

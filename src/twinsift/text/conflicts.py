@@ -37,27 +37,27 @@ class Conflicts:
 
     def between(self, a: Ints, b: Ints) -> Flags:
         """Whether each pair of items conflicts."""
-        # In a dense run of pairs many share their second item, which is then read once.
-        order = np.argsort(b, kind="stable")
-        a, b = a[order], b[order]
-        fresh = np.diff(b, prepend=-1) != 0
-        rare = np.bincount(a)[a] < 8
-        parts = batches(self._texts.sizes(b) * fresh + self._texts.sizes(a) * rare + 8, BATCH_BYTES)
+        order, costs = min((self._plan(a, b), self._plan(b, a)), key=lambda plan: plan[1].sum())
+        a, b, parts = a[order], b[order], batches(costs, BATCH_BYTES)
         found = self._work.map(lambda part: self._check(a[part], b[part])[1][:, 0] > 0, parts)
         verdicts = np.empty(len(order), np.bool_)
         verdicts[order] = np.concatenate(found) if found else False
         return verdicts
 
-    def describe(self, a: int, b: int) -> Conflict | None:
+    def _plan(self, a: Ints, b: Ints) -> tuple[Ints, Ints]:
+        """The pairs in order of b, so that each b is read once, and the bytes that each costs."""
+        order = np.argsort(b, kind="stable")
+        costs = self._texts.sizes(b[order]) * (np.diff(b[order], prepend=-1) != 0) + 8
+        if self._texts.sizes(np.unique(a)).sum() > 4 * BATCH_BYTES:  # Or every batch may hold all.
+            costs += self._texts.sizes(a[order])
+        return order, costs
+
+    def describe(self, earlier: int, later: int) -> Conflict | None:
         """What two items conflict on, if anything."""
-        words, found = self._check(np.array([a]), np.array([b]))
+        words, found = self._check(np.array([earlier]), np.array([later]))
         reason, *places = found[0].tolist()
-        shown = [words.spelling(at, at) if at >= 0 else None for at in places]
-        return (
-            Conflict(conflict.REASONS[reason], *(shown if a < b else shown[::-1]))
-            if reason
-            else None
-        )
+        shown = [words.spelling(at) if at >= 0 else None for at in places]
+        return Conflict(conflict.REASONS[reason], *shown) if reason else None
 
     def slots(self, items: Ints) -> tuple[Ints, Hashes, Hashes]:
         """An item, key and value for each slot of these items. See `facts.Slots`."""

@@ -19,6 +19,7 @@ _KINDS = {
     "corrections": facts.CORRECTION,
     "tags": facts.TAG,
     "common": facts.COMMON,
+    "bylines": facts.BYLINE,
     "spellings": 0,
 }
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import threading
-import unicodedata
 
 import numpy as np
 
 from twinsift.arrays import Hashes
 from twinsift.errors import SettingError, import_extra
-from twinsift.kernels.characters import DIGIT, LINK
+from twinsift.kernels.characters import DIGIT, LINK, fold
 from twinsift.kernels.words import Words, split_strings
 
 
@@ -39,7 +38,7 @@ class Stems:
         return stems[inverse]
 
     def _learn(self, words: Words, places: list[int]) -> None:
-        folded = [unicodedata.normalize("NFKC", words.spelling(at, at)).casefold() for at in places]
+        folded = [fold(words.spelling(at)) for at in places]
         split_stems = split_strings(self._stemmer.stemWords(folded))
         whole = np.flatnonzero(np.diff(split_stems.offsets) == 1)
         found = split_stems.hashes[split_stems.offsets[whole]]

@@ -67,10 +67,11 @@ class Texts:
             picked = [_replaced(column, self._replacements) for column in picked]
             sizes = _sizes(picked)
         # Each column lies whole after the one before, and an item's parts are read in turn.
-        parts = [column.str.join("").cast(pl.Binary).item() for column in picked]
+        joined = (column.str.join("\n").cast(pl.Binary).item() for column in picked)
+        parts = [part for column in joined for part in (column, b"\n")]
         wanted = (wanted[:, None] + sizes.shape[1] * np.arange(len(picked))).ravel()
         words = split(
-            parts, sizes.ravel().astype(np.int64), wanted, marked or self._stems is not None
+            parts, sizes.ravel().astype(np.int64) + 1, wanted, marked or self._stems is not None
         )
         offsets = words.offsets[:: len(picked)].copy()
         titles = words.offsets[len(picked) - 1 :: len(picked)][: len(items)] - offsets[:-1]
