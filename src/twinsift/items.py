@@ -18,6 +18,9 @@ class Items:
     text: pl.Series | None = None
     title: pl.Series | None = None
     url: pl.Series | None = None
+    image: pl.Series | None = None
+    vectors: pl.Series | None = None
+    """The user's own embeddings, as an Array of Float32. Null where a row has none."""
     time: pl.Series | None = None
     """Datetime in microseconds, UTC. Null where the item is undated."""
     within: pl.Series | None = None

@@ -15,7 +15,16 @@ from typing import Any
 
 from twinsift.errors import SettingError
 
-THRESHOLDS = {"exact": 1.0, "near": 0.8, "contained": 0.9, "title": 0.8, "url": 1.0, "letters": 0.8}
+THRESHOLDS = {
+    "exact": 1.0,
+    "near": 0.8,
+    "contained": 0.9,
+    "title": 0.8,
+    "url": 1.0,
+    "letters": 0.8,
+    "semantic": 0.92,
+    "image": 0.8,
+}
 KEEP_RULES = ("first", "last", "longest", "fewest", "most")
 IGNORABLE = ("links", "numbers", "tags")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -102,6 +111,20 @@ def _count(most: int) -> Callable[[Any], int]:
 def _name(value: Any) -> str:
     if not isinstance(value, str) or not value:
         raise ValueError(f"must be a name, not {value!r}")
+    return value
+
+
+def _path(value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError(f"must be the path of a folder, not {value!r}")
+    return Path(value).expanduser()
+
+
+def _model(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return _name(os.fspath(value))
+    if not callable(getattr(value, "encode", None)):
+        raise ValueError(f"must be a name, a folder or an object with encode, not {value!r}")
     return value
 
 
@@ -222,10 +245,45 @@ class Settings:
         default=5,
         metadata=_about(_count(1000), "N", "words in a shingle (default: 5)", section="words"),
     )
+    model: Any = field(
+        default="all-MiniLM-L6-v2",
+        metadata=_about(
+            _model, "NAME|FOLDER", "the text model (default: all-MiniLM-L6-v2)", section="models"
+        ),
+    )
+    vectors: Any = field(
+        default=None,
+        metadata=_about(
+            lambda given: given, "COLUMN", "embeddings that you have already", section="models"
+        ),
+    )
+    cache: Path | None = field(
+        default=None,
+        metadata=_about(_path, "DIR", "keep embeddings here, for later runs", section="models"),
+    )
+    screen: bool = field(
+        default=True,
+        metadata=_about(
+            _switch,
+            "on|off",
+            "rule texts out with a low-precision pass first (default: on)",
+            section="models",
+        ),
+    )
+    image_model: str | None = field(
+        default=None,
+        metadata=_about(
+            _name,
+            "NAME|FOLDER",
+            "also compare pictures by a model, such as dinov2-small",
+            section="models",
+        ),
+    )
     id: str | None = _column("ids", "id, or the row number")
     text: str | None = _column("texts", "text")
     title: str | None = _column("titles", "title")
     url: str | None = _column("URLs", "url")
+    image: str | None = _column("pictures", "image")
     time: str | None = _column("dates", "published")
     threads: int | None = field(
         default=None,

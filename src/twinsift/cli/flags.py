@@ -12,6 +12,7 @@ from twinsift.settings import Settings
 _SECTIONS = {
     None: "matching and keeping",
     "words": "reading words",
+    "models": "models",
     "columns": "column names, in any letter case",
     "run": "running",
 }

@@ -18,7 +18,8 @@ def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> I
     elif settings.keep_rule == "longest":
         texts = (text for text in (items.title, items.text) if text is not None)
         characters = (text.str.len_chars().fill_null(0).to_numpy() for text in texts)
-        merits = [sum(characters, np.zeros_like(rows))]
+        sizes = (rule.size for rule in matcher.rules.values() if rule.size is not None)
+        merits = [*(size[original] for size in sizes), sum(characters, np.zeros_like(rows))]
     elif items.rank is not None:
         rank = items.rank.rank("dense", descending=settings.keep_rule.startswith("min:"))
         merits = [rank.fill_null(0).to_numpy().astype(np.int64)]

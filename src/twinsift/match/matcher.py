@@ -76,7 +76,8 @@ class Matcher:
         self.readable: Flags = reduce(enough, (rule.readable for rule in self.rules.values()))
         possible = np.zeros((len(self.rules), len(self.items)), np.bool_)
         for flags, rule in zip(possible, self.rules.values(), strict=True):
-            flags[rule.candidates] = True
+            for search in rule.searches():
+                flags[search.candidates] = True
         self.possible: Flags = enough.reduce(possible)
         """Whether an item may match another of those prepared."""
 

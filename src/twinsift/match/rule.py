@@ -16,6 +16,16 @@ Finder = Callable[[Ints, Ranges, Ints, int], tuple[int, Ints, Ints]]
 were finished, and for each candidate pair the probe's position and an item whose turn is later."""
 
 
+class Searchable(Protocol):
+    """One way to find candidate pairs."""
+
+    candidates: Ints
+    """The items that may match another, ascending."""
+
+    def index(self, items: Ints) -> Finder:
+        """Make these candidates findable. Their places are their positions here."""
+
+
 class Rule(Protocol):
     """Says how alike two items are. Items are known by their row number."""
 
@@ -25,9 +35,9 @@ class Rule(Protocol):
     """The check that its matches must also pass, if any."""
     length: Ints32 | None
     """If the rule has a direction: an item stands only for those that are no longer."""
+    size: Ints | None
+    """What `longest` goes by before the number of characters, if the rule has a say."""
     readable: Flags
-    candidates: Ints
-    """The items that may match another, ascending."""
 
     def prepare(self, items: Ints, threshold: float) -> None:
         """Read these items, well enough to find and score the pairs that reach the threshold."""
@@ -35,8 +45,8 @@ class Rule(Protocol):
     def notes(self) -> dict[str, Flags]:
         """Why items could not be compared in full. The first note that fits an item is shown."""
 
-    def index(self, items: Ints) -> Finder:
-        """Make these candidates findable. Their places are their positions here."""
+    def searches(self) -> Sequence[Searchable]:
+        """Between them, these find every pair that reaches the prepared threshold."""
 
     def score(self, a: Ints, b: Ints) -> Floats:
         """Each pair's score. One under the prepared threshold may be given as 0."""

@@ -11,7 +11,7 @@ from twinsift.arrays import Ints
 from twinsift.match import RULES
 from twinsift.match.matcher import Matcher, Pairs
 from twinsift.match.reach import Reach
-from twinsift.match.rule import Rule
+from twinsift.match.rule import Rule, Searchable
 
 RETIRED = -1
 _MIN_BUDGET, _MAX_BUDGET = 1 << 9, 1 << 18
@@ -21,13 +21,13 @@ _MIN_REFUSED = 2000
 
 
 class _Lookup:
-    """One rule's index of the items that are still in the search."""
+    """One index of the items that are still in the search."""
 
-    def __init__(self, rule: Rule, reach: Reach, turn: Ints) -> None:
-        self.rule, self.reach = rule, reach
-        items = rule.candidates[turn[rule.candidates] != RETIRED]
+    def __init__(self, reach: Reach, search: Searchable, turn: Ints) -> None:
+        self.reach = reach
+        items = search.candidates[turn[search.candidates] != RETIRED]
         items = items[np.argsort(reach.keys(items), kind="stable")]
-        self._keys, self._finder = reach.keys(items), rule.index(items)
+        self._keys, self._finder = reach.keys(items), search.index(items)
 
     def find(self, probes: Ints, turn: Ints, budget: int) -> tuple[int, Ints, Ints]:
         return self._finder(probes, self.reach.ranges(probes, self._keys), turn, budget)
@@ -103,7 +103,7 @@ class Search:
         a, b = probes[codes // size], codes % size
         if not self._is_split and self._many_conflict(a, b):
             self._is_split = True
-            self._index([(each.rule, _split(each.rule, each.reach)) for each in self._lookups])
+            self._index([(rule, _split(rule, reach)) for rule, reach in self._plan])
             return self._find(probes, budget)
         pairs = self._matcher.judge(a, b)
         return done, pairs.where(pairs.rule >= 0)
@@ -120,7 +120,10 @@ class Search:
 
     def _index(self, plan: list[tuple[Rule, Reach]]) -> None:
         began = perf_counter()
-        self._lookups = [_Lookup(rule, reach, self.turn) for rule, reach in plan]
+        self._plan = plan
+        self._lookups = [
+            _Lookup(reach, each, self.turn) for rule, reach in plan for each in rule.searches()
+        ]
         self._indexed = np.count_nonzero(self.turn != RETIRED)
         self._indexing, self._searching = perf_counter() - began, 0.0
 
@@ -129,10 +132,11 @@ class Search:
         if self._searching > 2 * self._indexing:
             self._searching = 0.0
             if np.count_nonzero(self.turn != RETIRED) < 0.7 * self._indexed:
-                self._index([(each.rule, each.reach) for each in self._lookups])
+                self._index(self._plan)
 
 
 def _split(rule: Rule, reach: Reach) -> Reach:
-    if rule.conflicts is None or not len(rule.candidates):
+    candidates = np.unique(np.concatenate([each.candidates for each in rule.searches()]))
+    if rule.conflicts is None or not len(candidates):
         return reach
-    return reach.split(*rule.conflicts.slots(rule.candidates))
+    return reach.split(*rule.conflicts.slots(candidates))

@@ -12,7 +12,7 @@ import polars as pl
 from twinsift.arrays import Bytes, Codes, Flags, Floats, Hashes, Ints, Ints32, batches, offsets_of
 from twinsift.kernels import rarity, setjoin
 from twinsift.kernels.elements import Elements
-from twinsift.match.rule import Finder
+from twinsift.match.rule import Finder, Searchable
 from twinsift.text.conflicts import Conflicts
 from twinsift.work import Work
 
@@ -29,6 +29,7 @@ class SetRule(ABC):
 
     conflicts: Conflicts | None = None
     length: Ints32 | None = None
+    size: Ints | None = None
 
     def __init__(self, columns: Sequence[pl.Series], work: Work) -> None:
         self.columns, self.work = columns, work
@@ -123,6 +124,9 @@ class SetRule(ABC):
 
         self.work.map(count, range(lanes))
         return counts
+
+    def searches(self) -> Sequence[Searchable]:
+        return [self]
 
     def index(self, items: Ints) -> Finder:
         return partial(self._find, setjoin.make_index(self._sets, self._set_of(items), items))
