@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,7 +25,8 @@ def dedupe(data: Any, **settings: Any) -> Result:
     The settings are the command's flags, with `_` for `-`:
 
     match: a rule, a list of rules, or rules with thresholds, as in `{"near": 0.7, "url": None}`.
-        The rules are exact, near (the default), contained, title, url and letters.
+        The rules are exact, near (the default), contained, title, url, letters,
+        semantic and image.
     require: whether "any" or "all" of the rules must match.
     conflicts: False also matches similar texts that state another figure, date or name.
     keep: "first", "last", "longest", "max:COLUMN", "min:COLUMN", "fewest" or "most".
@@ -32,7 +34,8 @@ def dedupe(data: Any, **settings: Any) -> Result:
     against, cross_only: a reference set whose items count as kept.
     within, window: compare only rows with the same value in a column, or close in time ("6h").
     ignore, ignore_pattern, stem, min_words, shingle_size: how texts become words.
-    id, text, title, url, time: column names.
+    model, vectors, cache, screen, image_model: where embeddings come from.
+    id, text, title, url, image, time: column names.
     threads, progress, config: the cores to use, bars on a terminal, a TOML file of settings.
 
     Every fault of the input or the settings raises `twinsift.Error`.
@@ -45,15 +48,17 @@ def read_and_run(data: Any, settings: Settings) -> Result:
     source = load(data, settings)
     against = settings.against
     reference = None if against is None else load(against, settings, reference=True)
-    return _run(source, reference, settings)
+    return _run(source, reference, {}, settings)
 
 
-def _run(source: Source, reference: Source | None, settings: Settings) -> Result:
-    given = source.items(settings)
+def _run(
+    source: Source, reference: Source | None, memo: dict[Any, Any], settings: Settings
+) -> Result:
+    given = replace(source.items(settings), memo=memo)
     items = given if reference is None else given.after(reference.items(settings))
     matcher = Matcher(items, settings)
     original = matcher.originals()
     matcher.prepare(np.flatnonzero(original == np.arange(len(items))))
     owner = group(matcher, original)
     table = tabulate(matcher, original, owner, given.id)
-    return Result(table, items, settings, source, reference, partial(_run, source, reference))
+    return Result(table, items, settings, source, reference, partial(_run, source, reference, memo))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -30,6 +31,8 @@ class Items:
 
     references: int = 0
     """How many rows at the start are a reference set."""
+    memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """What rules keep between the runs of one result, such as embeddings. Keyed by content."""
 
     def __len__(self) -> int:
         return len(self.id)
@@ -41,7 +44,7 @@ class Items:
     def take(self, rows: Ints) -> Items:
         """Some rows, in ascending order."""
         columns = {name: column.gather(rows) for name, column in self.columns().items()}
-        return Items(**columns, references=int((rows < self.references).sum()))
+        return Items(**columns, references=int((rows < self.references).sum()), memo=self.memo)
 
     def after(self, reference: Items) -> Items:
         """A reference set and then these items. A field that one of them lacks is null there."""
@@ -50,7 +53,11 @@ class Items:
             for part in (reference, self)
         ]
         columns = pl.concat(parts, how="diagonal").to_dict()
-        return Items(**columns | {"id": _joined(reference.id, self.id)}, references=len(reference))
+        return Items(
+            **columns | {"id": _joined(reference.id, self.id)},
+            references=len(reference),
+            memo=self.memo,
+        )
 
 
 def _joined(first: pl.Series, second: pl.Series) -> pl.Series:
