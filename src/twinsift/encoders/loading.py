@@ -1,0 +1,149 @@
+"""From the `model` setting to a loaded model: in a folder, in the hub's cache, or fetched."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from twinsift.encoders.model import Model, first_line
+from twinsift.encoders.objects import ObjectModel
+from twinsift.encoders.runtime import OnnxModel, Recipe, digest, find_graph, find_recipe
+from twinsift.errors import Error, SettingError, import_extra
+
+_DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_DEFAULT_NAMES = ("sentence-transformers/all-MiniLM-L6-v2", _DEFAULT_REPOSITORY)
+# The margin is measured for these very weights.
+_DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DEFAULT_DIGEST = "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"
+_DEFAULT_LIMIT = 256
+_DEFAULT_MARGIN = 0.01
+_DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
+
+
+def load(model: Any) -> Model:
+    """The model that a setting names. One with a name loads once in a process."""
+    if not isinstance(model, str):
+        return ObjectModel(model)
+    if model.lower() == "none":
+        raise SettingError("Matching by meaning needs a model, not none. Leave --model out.")
+    folder = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's raises for an unknown user)
+    if os.path.isdir(folder):  # noqa: PTH112 (Path's raises for an overlong name)
+        return _load(folder.resolve())
+    if folder.is_absolute() or model.startswith((".", "~")) or model.count("/") > 1:
+        raise SettingError(f"The model {model} is not a folder. Pass a folder or a model's name.")
+    return _load(model if "/" in model else f"sentence-transformers/{model}")
+
+
+@cache
+def _load(source: str | Path) -> Model:
+    try:
+        if isinstance(source, Path):
+            return _from_folder(source)
+        return _default() if source in _DEFAULT_NAMES else _from_folder(_fetch(source))
+    except Error:
+        raise
+    except Exception as fault:  # tokenizers raises bare Exceptions, and torch many kinds.
+        raise SettingError(
+            f"Cannot load the model {source}: {first_line(fault)}. Pass another --model."
+        ) from fault
+
+
+def _default_from(graph: Path, tokenizer: Path) -> Model:
+    return OnnxModel(Recipe(graph, tokenizer, _DEFAULT_LIMIT, margin=_DEFAULT_MARGIN))
+
+
+def _default() -> Model:
+    def fetch(name: str) -> Path:
+        with _hub(_DEFAULT_REPOSITORY) as hub:
+            return _cached(_DEFAULT_REPOSITORY, name, _DEFAULT_REVISION) or Path(
+                hub.hf_hub_download(_DEFAULT_REPOSITORY, name, revision=_DEFAULT_REVISION)
+            )
+
+    return _default_from(fetch("onnx/model.onnx"), fetch("tokenizer.json"))
+
+
+def _from_folder(folder: Path) -> Model:
+    graph, tokenizer = find_graph(folder), folder / "tokenizer.json"
+    if graph and tokenizer.is_file() and digest(graph) == _DEFAULT_DIGEST:
+        return _default_from(graph, tokenizer)
+    if recipe := find_recipe(folder):
+        return OnnxModel(recipe)
+    if not _has_weights(folder):
+        raise SettingError(
+            f"{folder} holds no model that twinsift can run. It needs model.safetensors, or "
+            "model.onnx with tokenizer.json, modules.json and the pooling's config.json."
+        )
+    library = _sentence_transformers(folder)
+    return ObjectModel(
+        library.SentenceTransformer(str(folder), trust_remote_code=False, local_files_only=True)
+    )
+
+
+def _has_weights(folder: Path) -> bool:
+    patterns = ("*.safetensors", "*/*.safetensors", "pytorch_model*.bin")
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
+def _sentence_transformers(model: str | Path) -> Any:
+    return import_extra("sentence_transformers", "torch", f"The model {model}")
+
+
+def _fetch(repository: str) -> Path:
+    """The repository's folder in the cache, with no more of it fetched than can be used."""
+    with _hub(repository) as hub:
+        if config := _cached(repository, "config.json") or _cached(repository, "modules.json"):
+            folder = config.parent
+            if find_recipe(folder) or (_has_weights(folder) and find_spec("sentence_transformers")):
+                return folder
+
+        def fetch(*patterns: str) -> Path:
+            return Path(hub.snapshot_download(repository, allow_patterns=list(patterns)))
+
+        folder = fetch(*_DESCRIPTIONS, "onnx/model.onnx", "onnx/model.onnx_data")
+        if not find_recipe(folder):
+            _sentence_transformers(repository)
+            if not _has_weights(fetch("*.safetensors")):
+                fetch("*pytorch_model*.bin")
+        return folder
+
+
+def _cached(repository: str, name: str, revision: str | None = None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(repository, name, revision=revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+@contextmanager
+def _hub(repository: str) -> Iterator[Any]:
+    """The hub's client, with its warnings and failures reduced to one line."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import huggingface_hub
+    from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+
+    log = logging.getLogger("huggingface_hub")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield huggingface_hub
+    except Error:
+        raise
+    except (HFValidationError, RepositoryNotFoundError) as fault:
+        raise SettingError(
+            f"Hugging Face has no model {repository} that you may read. "
+            "Check the name, or pass a folder as --model."
+        ) from fault
+    except Exception as fault:  # The client passes on the errors of its HTTP library.
+        raise SettingError(
+            f"The model {repository} is not in the Hugging Face cache and cannot be fetched into "
+            f"it. Run once with a connection, or run `hf download {repository} --local-dir DIR` "
+            "elsewhere and pass --model DIR."
+        ) from fault
+    finally:
+        log.setLevel(level)
