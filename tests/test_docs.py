@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from twinsift import batch
+from twinsift.calibration import pipeline
 from twinsift.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "docs/guide.md"]
+PAGES = [ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/calibrate.md"]
 
 
 def blocks(page, language):
@@ -39,20 +40,22 @@ def test_command_examples(block, capsys):
     command, shown = block.split("\n", 1)
     assert main(shlex.split(command)[2:]) == 0
     printed = capsys.readouterr().err
-    printed = printed[printed.index("Kept") :]
+    printed = printed[re.search("Kept|Scored", printed).start() :]
     assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-def test_docstring_examples():
-    outcome = doctest.testmod(batch)
+@pytest.mark.parametrize("module", [batch, pipeline])
+def test_docstring_examples(module):
+    outcome = doctest.testmod(module)
     assert outcome.attempted and not outcome.failed
 
 
-def test_every_flag_is_in_the_reference(capsys):
+@pytest.mark.parametrize(("command", "page"), [("dedupe", "reference"), ("calibrate", "calibrate")])
+def test_every_flag_is_in_the_reference(command, page, capsys):
     with pytest.raises(SystemExit):
-        main(["dedupe", "--help"])
+        main([command, "--help"])
     flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
-    assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/reference.md").read_text()))
+    assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / f"docs/{page}.md").read_text()))
 
 
 def test_links_lead_somewhere():

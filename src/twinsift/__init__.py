@@ -7,21 +7,27 @@ from twinsift.errors import Error, InputError, SettingError
 
 if TYPE_CHECKING:
     from twinsift.batch import dedupe
+    from twinsift.calibration.pipeline import calibrate
+    from twinsift.calibration.result import Calibration
     from twinsift.mintr import find_duplicate_texts
     from twinsift.result import Explanation, Result
 
 __all__ = [
+    "Calibration",
     "Error",
     "Explanation",
     "InputError",
     "Result",
     "SettingError",
+    "calibrate",
     "dedupe",
     "find_duplicate_texts",
 ]
 
 # These load on first use, so that `twinsift --help` needs neither polars nor numba.
 _HOMES = {
+    "calibrate": "calibration.pipeline",
+    "Calibration": "calibration.result",
     "dedupe": "batch",
     "find_duplicate_texts": "mintr",
     "Explanation": "result",

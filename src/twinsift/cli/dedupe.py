@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 from pathlib import Path
 from typing import Any
 
-from twinsift.cli.flags import add_settings
+from twinsift.cli.flags import add_settings, limit_threads
 from twinsift.errors import SettingError
 from twinsift.settings import Settings
 
@@ -53,8 +52,7 @@ def run(flags: dict[str, Any]) -> None:
     settings = Settings().update(flags)
     if "leaked" in paths and settings.against is None:
         raise SettingError("--leaked lists rows of a reference set. Pass --against INPUT.")
-    if settings.threads:
-        os.environ["POLARS_MAX_THREADS"] = str(settings.threads)
+    limit_threads(settings)
 
     from twinsift.batch import read_and_run
     from twinsift.io import Outputs

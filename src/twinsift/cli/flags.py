@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import os
+from collections.abc import Container
 from dataclasses import fields
 from typing import Any, NoReturn
 
@@ -39,10 +41,21 @@ class Version(argparse.Action):
         parser.exit()
 
 
-def add_settings(parser: argparse.ArgumentParser) -> None:
+class _Threshold(argparse.Action):
+    """The flag that most people try first."""
+
+    def __call__(self, *_: Any, **__: Any) -> NoReturn:
+        raise SettingError(
+            "--threshold is not a setting. A threshold goes with its rule, as in --match near=0.7."
+        )
+
+
+def add_settings(parser: argparse.ArgumentParser, only: Container[str] | None = None) -> None:
     """One flag for each setting. A flag that is not given is None, so a config file can set it."""
     groups = {section: parser.add_argument_group(title) for section, title in _SECTIONS.items()}
     for setting in fields(Settings):
+        if only is not None and setting.name not in only:
+            continue
         about = setting.metadata
         options: dict[str, Any] = {"action": "store_const", "const": True}
         if about["metavar"]:
@@ -55,3 +68,11 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     groups["run"].add_argument(
         "--config", metavar="FILE.toml", help="settings; flags override them"
     )
+    hidden = argparse.SUPPRESS
+    parser.add_argument("--threshold", action=_Threshold, nargs="?", default=hidden, help=hidden)
+
+
+def limit_threads(settings: Settings) -> None:
+    """Call this before polars is imported, for it sizes its pool only once."""
+    if settings.threads:
+        os.environ["POLARS_MAX_THREADS"] = str(settings.threads)

@@ -1,0 +1,1 @@
+"""Thresholds from labelled pairs. `pipeline` is the way in; `scope` imports nothing heavy."""
