@@ -251,3 +251,13 @@ def test_help_imports_nothing_heavy():
     assert "--shingle-size" in done.stdout and "--keep" not in done.stdout
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert not imported & {"numpy", "polars", "numba", "matplotlib"}
+
+
+def test_semantic_with_the_users_vectors():
+    rows = [
+        {"vector_a": [1.0, 0.0], "vector_b": b, "label": label}
+        for b, label in (([4.0, 3.0], 1), ([3.0, 4.0], 0), ([-1.0, 0.0], 0), (None, 1))
+    ]
+    found = twinsift.calibrate(rows, vectors="vector")
+    assert (found.match, found.threshold, found.recall) == ("semantic", 0.8, 0.5)
+    assert found.pairs["score"].to_list() == [0.8, 0.6, -1, None]

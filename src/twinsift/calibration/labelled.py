@@ -35,6 +35,8 @@ class Labelled:
     def sides(self) -> pl.DataFrame:
         """What the rule reads of each pair, as `text_a`, `text_b` and the like."""
         count, columns = len(self.labels), self.items.columns()
+        if "image" in columns:
+            columns["image"] = self._picture_paths()
         return pl.DataFrame(
             {
                 name + side: columns[name].slice(at * count, count)
@@ -44,11 +46,14 @@ class Labelled:
             }
         )
 
-    def inputs(self) -> Iterator[Any]:
-        """Whatever may be the path of a file that was read."""
-        yield from self.files
-        if self.items.image is not None:
-            yield from self.items.image.to_list()
+    def inputs(self) -> list[Path]:
+        """The files that were read."""
+        return [*self.files, *map(Path, self._picture_paths().drop_nulls())]
+
+    def _picture_paths(self) -> pl.Series:
+        """Null where a picture was given as its bytes."""
+        pictures = self.items.image
+        return pl.Series(dtype=pl.String) if pictures is None else pictures.struct.field("path")
 
 
 def read_pairs(data: Any, settings: Settings) -> Labelled:

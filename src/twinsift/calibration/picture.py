@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from twinsift.errors import InputError, import_extra
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _FORMATS = (".png", ".svg", ".pdf")
 
 
-def checked_target(path: Path, inputs: Iterable[Any]) -> Path:
+def checked_target(path: Path, inputs: Iterable[Path]) -> Path:
     """The file to replace: where the path leads, so that a link stays a link."""
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"{path} has no known picture format. Use one of {' '.join(_FORMATS)}.")
@@ -29,13 +29,13 @@ def checked_target(path: Path, inputs: Iterable[Any]) -> Path:
         if not (target.is_file() and os.access(target, os.W_OK)):
             raise InputError(f"Cannot write {path}: it is no writable file. Choose another name.")
         for given in inputs:
-            with suppress(OSError, TypeError, ValueError):
-                if target.samefile(Path(given)):
+            with suppress(OSError, ValueError):
+                if target.samefile(given):
                     raise InputError(f"{path} is also an input. Write to another file.")
     return target
 
 
-def save(path: Path, draw: Callable[[], Figure], inputs: Iterable[Any]) -> None:
+def save(path: Path, draw: Callable[[], Figure], inputs: Iterable[Path]) -> None:
     """Draw only once the path is known to be good."""
     target = checked_target(path, inputs)
     try:
