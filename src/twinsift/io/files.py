@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +17,7 @@ from twinsift.io.delimited import read_delimited
 from twinsift.io.excel import read_workbook
 from twinsift.io.formats import STANDARD_STREAM, format_of, known_format, name_of, read_utf8
 from twinsift.io.paths import expand
+from twinsift.io.pictures import is_picture
 from twinsift.io.records import read_json
 from twinsift.io.table import Table, fold
 from twinsift.settings import Settings
@@ -23,12 +26,30 @@ from twinsift.settings import Settings
 def read_paths(paths: Sequence[Path], settings: Settings) -> tuple[list[Table], list[Path]]:
     """The tables in these files, folders and globs, and the files that were read."""
     tables, read = [], []
+    loose = len(paths) > 1 and all(is_picture(path) and path.is_file() for path in paths)
+    if loose:  # The shell has expanded a glob.
+        root = Path(os.path.commonpath([path.absolute().parent for path in paths]))
+        files = list(dict.fromkeys(path.absolute() for path in paths))
+        return [_list_pictures(root, root, files, settings)], files
     for path in paths:
         root, files = expand(path)
         read += files
         documents = [file for file in files if format_of(file) in (None, "txt")]
-        if root is None or not documents:
-            tables += [table for file in files for table in _read_file(file, settings)]
+        # Pictures lie among labels and captions, and a stray one does not make texts pictures.
+        if any(map(is_picture, files)) and (
+            "image" in settings.match or all(map(is_picture, files))
+        ):
+            tables.append(_list_pictures(path, root or path.parent, files, settings))
+        elif picture := next(filter(is_picture, files), None):
+            raise InputError(
+                f"{path} holds pictures ({picture.name}) and other files. Pass --match image for "
+                "the pictures, or pick the others with a glob in quotes."
+            )
+        elif root is None or not documents:
+            for file in files:
+                tables += [
+                    replace(table, folder=file.parent) for table in _read_file(file, settings)
+                ]
         elif len(documents) == len(files):
             tables.append(_read_documents(path, root, files))
         else:
@@ -43,6 +64,8 @@ def read_paths(paths: Sequence[Path], settings: Settings) -> tuple[list[Table], 
 def _read_file(path: Path, settings: Settings) -> list[Table]:
     name, kind = name_of(path), known_format(path)
     columns = [settings.text or "text", settings.title or "title", settings.url or "url"]
+    columns += [settings.image or "image"] if "image" in settings.match else []
+    columns += [settings.vectors] if isinstance(settings.vectors, str) else []
     wanted = [fold(column) for column in (*columns, settings.id or "id")]
     if kind == "parquet":
         return [Table.of(name, _read_parquet(path))]
@@ -75,9 +98,21 @@ def _read_lines(data: bytes) -> pl.DataFrame:
 
 
 def _read_documents(path: Path, root: Path, files: Sequence[Path]) -> Table:
-    ids = as_text(column_of([file.relative_to(root).as_posix() for file in files]))
     texts = pl.Series([read_utf8(file) for file in files], dtype=pl.Binary).cast(pl.String)
-    return Table.of(str(path), pl.DataFrame({"id": ids, "text": texts}), bare=True)
+    return Table.of(str(path), pl.DataFrame({"id": _ids(root, files), "text": texts}), bare=True)
+
+
+def _list_pictures(path: Path, root: Path, files: Sequence[Path], settings: Settings) -> Table:
+    if "image" not in settings.match:
+        raise InputError(f"{path} holds pictures, which have no text. Pass --match image.")
+    pictures = list(filter(is_picture, files))
+    names = column_of([str(file) for file in pictures])
+    table = Table.of(str(path), pl.DataFrame({"id": _ids(root, pictures), "image": names}))
+    return replace(table, pictures=True)
+
+
+def _ids(root: Path, files: Sequence[Path]) -> pl.Series:
+    return as_text(column_of([file.relative_to(root).as_posix() for file in files]))
 
 
 def _rereader(path: Path, data: bytes) -> Callable[[], bytes]:

@@ -19,8 +19,10 @@ from twinsift.io.dates import as_times
 from twinsift.io.files import read_paths
 from twinsift.io.formats import format_of, name_of
 from twinsift.io.frames import Take, adapt, is_frame
+from twinsift.io.pictures import as_pictures
 from twinsift.io.ranks import as_ranks
 from twinsift.io.table import CellError, Mask, Table, fold, quoted
+from twinsift.io.vectors import as_vectors, matrix_as_vectors
 from twinsift.items import Items
 from twinsift.settings import Settings
 
@@ -31,6 +33,8 @@ _ALSO_CALLED = {
     "--text": (*_BODIES, "sentence", "headline", "comment"),
     "--title": ("headline", "subject", "name"),
     "--url": ("link",),
+    "--image": ("img", "picture", "photo", "thumbnail", "image_path", "path", "file"),
+    "--vectors": ("embedding", "vector"),
     "--time": ("date", "time", "timestamp", "created"),
 }
 
@@ -82,6 +86,10 @@ class Source:
         """The fields that these settings read."""
         names = {field: getattr(settings, field) or usual for field, usual in _USUAL.items()}
         fields: dict[str, pl.Series | None] = {**self._content(settings, names)}
+        if "image" in settings.match:
+            fields["image"] = self._pictures(settings.image or "image")
+        if "semantic" in settings.match and settings.vectors is not None:
+            fields["vectors"] = self._vectors(settings)
         if not self.reference and settings.time:
             self._require(settings.time, "--time {}")
         if settings.window:
@@ -127,8 +135,11 @@ class Source:
     def _content(self, settings: Settings, names: dict[str, str]) -> dict[str, pl.Series]:
         """Text, title and URL. Every file must have what the rules read."""
         own = [field for field in ("title", "url") if field in settings.match]
-        text_rule = len(own) < len(settings.match)
-        read = {*own, *(("text", "title") if text_rule or settings.keep_rule == "longest" else ())}
+        # These read texts where there are some, to tell a logo or to check for conflicts.
+        optional = {"image", *(["semantic"] if settings.vectors is not None else [])}
+        text_rule = bool(settings.match.keys() - {*own, *optional})
+        wanted = text_rule or settings.keep_rule == "longest" or optional & settings.match.keys()
+        read = {*own, *(("text", "title") if wanted else ())}
         if fold(names["text"]) == fold(names["title"]) and read >= {"text", "title"}:
             read.remove("text" if "title" in own else "title")  # One column is read once.
         for field in _CONTENT:
@@ -139,6 +150,7 @@ class Source:
         for table in self.tables:
             if table.bare:
                 serves = {"text"} if text_rule else read - ({"title"} - {*own})
+                serves = set() if [*settings.match] == ["image"] else serves
                 found = dict.fromkeys(serves, table.get("text"))
             else:
                 found = {field: table.get(names[field]) for field in read}
@@ -163,6 +175,26 @@ class Source:
             for field in _CONTENT
             if any(field in part for part in parts)
         }
+
+    def _pictures(self, name: str) -> pl.Series:
+        """Plain values stand for pictures. Each file has its own folder for relative paths."""
+        parts = [as_pictures(_gap(0), None)]
+        for table in self.tables:
+            cells = table.get("text" if table.bare else "image" if table.pictures else name)
+            if cells is None and (table.names or table.height):
+                raise _no_column(table, name, "--image {}")
+            parts += [] if cells is None else [as_pictures(cells, table.folder)]
+        return pl.concat(parts)
+
+    def _vectors(self, settings: Settings) -> pl.Series:
+        if isinstance(settings.vectors, str):
+            return self._read(settings.vectors, "--vectors {}", as_vectors)
+        if settings.against is not None:
+            raise InputError(
+                "An array of vectors has no rows for the reference set. Put the vectors in a "
+                "column of both tables, and pass its name as vectors."
+            )
+        return matrix_as_vectors(settings.vectors, len(self))
 
     def _require(self, name: str, flag: str) -> None:
         headed = [table for table in self.tables if table.names or table.height]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,6 +54,10 @@ class Table:
     """The chosen rows, where `column` trades the types of mixed values for speed."""
     passed_over: Sequence[str] = ()
     """Parts of the same file that hold no items, for the summary to name."""
+    folder: Path | None = None
+    """Where relative paths in its cells start."""
+    pictures: bool = False
+    """Whether the input is picture files, whose paths then stand in the column "image"."""
 
     @classmethod
     def of(cls, name: str, frame: pl.DataFrame, *, bare: bool = False) -> Table:

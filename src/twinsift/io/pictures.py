@@ -1,0 +1,152 @@
+"""Pictures as cells of a column, and a cell as pixels."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote_to_bytes
+
+import polars as pl
+
+from twinsift.io.cells import is_missing, text_of
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+MOST_PIXELS = 80_000_000
+NO_PICTURE = "no image"
+_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".avif")
+# These are not decoded, but in a folder they are items with a note, so that none goes unseen.
+_SUFFIXES_NOT_READ = (".bmp", ".tif", ".tiff", ".heic", ".heif", ".jxl", ".ico", ".svg")
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF")
+_URL = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
+_ORIENTATION = 0x0112
+_UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}  # From EXIF's numbers to Pillow's.
+
+Cell = str | bytes | None
+"""An absolute path or a URL, or a file's content."""
+
+
+class Unreadable(Exception):
+    """A picture cannot be compared. The message is its item's note."""
+
+
+def is_picture(path: Path) -> bool:
+    """Whether the extension is that of a picture."""
+    return path.suffix.lower() in _SUFFIXES + _SUFFIXES_NOT_READ
+
+
+def as_pictures(column: pl.Series, folder: Path | None) -> pl.Series:
+    """A struct of `path` and `bytes`. A path is looked for in the folder, then the working one."""
+    cells = [_cell(value, folder) for value in column.to_list()]
+    paths = pl.Series([cell if isinstance(cell, str) else None for cell in cells], dtype=pl.String)
+    data = pl.Series([cell if isinstance(cell, bytes) else None for cell in cells], dtype=pl.Binary)
+    return pl.DataFrame({"path": paths, "bytes": data}).to_struct()
+
+
+def cells_of(pictures: pl.Series) -> list[Cell]:
+    """The cells of a column that `as_pictures` made."""
+    return [path or data for path, data in pictures.struct.unnest().iter_rows()]
+
+
+def _cell(value: Any, folder: Path | None) -> Cell:
+    if isinstance(value, Mapping):
+        return _cell(value.get("bytes"), folder) or _cell(value.get("path"), folder)
+    if is_missing(value):
+        return None
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value) or None
+    if hasattr(value, "getexif"):
+        return _saved(value)
+    text = os.fsdecode(value) if isinstance(value, str | os.PathLike) else text_of(value) or ""
+    text = text.strip()
+    if text[:5].lower() == "data:":
+        head, _, body = text.partition(",")
+        with suppress(ValueError):
+            data = unquote_to_bytes(body)
+            return base64.b64decode(data + b"==", b"-_") if "base64" in head.lower() else data
+        return b"?"
+    if not text or _URL.match(text):
+        return text_of(text) or None
+    # Path's own methods raise on a long text or an unknown user.
+    path = Path(os.path.expanduser(text))  # noqa: PTH111
+    if folder and os.path.isfile(folder / path):  # noqa: PTH113
+        path = folder / path
+    name = str(path.absolute())
+    if text_of(name) != name:  # A column cannot hold a name that is not Unicode.
+        with suppress(OSError, ValueError):
+            return path.read_bytes()
+    return text_of(name)
+
+
+def _saved(image: Image) -> Cell:
+    """A Pillow image as a file. One that is not loaded yet still is its file."""
+    name = getattr(image, "filename", None)
+    if name and getattr(image, "tile", None) and getattr(image, "format", None) in _FORMATS:
+        return _cell(name, None)
+    stream = io.BytesIO()
+    with suppress(OSError, ValueError):
+        plain = image.mode in ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
+        (image if plain else image.convert("RGBA")).save(
+            stream, "PNG", compress_level=0, exif=image.getexif()
+        )
+    return stream.getvalue() or b"?"
+
+
+def decode(cell: Cell, mode: str, side: int) -> tuple[Image, int]:
+    """The picture, upright and on white, and how many pixels it has in full.
+
+    It is shrunk where that is cheap, but to no less than `side` each way.
+    """
+    from PIL import Image
+
+    if cell is None:
+        raise Unreadable(NO_PICTURE)
+    if isinstance(cell, str) and _URL.match(cell):
+        raise Unreadable("image URL not fetched")
+    if isinstance(cell, str) and not os.path.isfile(cell):  # noqa: PTH113
+        raise Unreadable("image file not found")
+    too_large = Unreadable(f"image over {MOST_PIXELS // 10**6} megapixels")
+    try:
+        with ExitStack() as stack:
+            stream = io.BytesIO(cell) if isinstance(cell, bytes) else Path(cell).open("rb")  # noqa: SIM115
+            image: Image.Image = Image.open(stack.enter_context(stream), formats=_FORMATS)
+            pixels = image.width * image.height
+            if pixels > MOST_PIXELS:
+                raise too_large
+            image.draft(mode, (side, side))
+            image.load()
+            turn = _turn(image)
+        image = _opaque(image, mode)
+        if (factor := min(image.size) // side) > 1:
+            image = image.reduce(factor)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise too_large from None
+    except (Unreadable, MemoryError):
+        raise
+    except Exception:  # Pillow's decoders raise many types on a damaged file.
+        raise Unreadable("unreadable image") from None
+    return image if turn is None else image.transpose(Image.Transpose(turn)), pixels
+
+
+def _turn(image: Image) -> int | None:
+    """What sets the picture upright. Damaged metadata does not spoil good pixels."""
+    with suppress(Exception):
+        return _UPRIGHT.get(image.getexif().get(_ORIENTATION, 1))
+    return None
+
+
+def _opaque(image: Image, mode: str) -> Image:
+    from PIL import Image
+
+    if image.mode.startswith("I"):  # Converting would clip 16 bits to 8, and not scale them.
+        image = image.convert("I").point(lambda value: value / 256).convert("L")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)
