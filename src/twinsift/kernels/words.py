@@ -40,7 +40,7 @@ from twinsift.kernels.machine import (
 
 _PADDING = bytes(96)  # Blocks are read past the end of the last text.
 _ZERO, _ONE, _ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
-_LOWER_CASE = np.uint64(0x2020202020202020)  # Digits have this bit already.
+LOWER_CASE = np.uint64(0x2020202020202020)  # Digits have this bit already.
 _FIRST_BYTES = np.array(
     [[2 ** (8 * min(max(n - k, 0), 8)) - 1 for k in (0, 8)] for n in range(17)], np.uint64
 )
@@ -201,8 +201,8 @@ def _plain_words(out: Words, n: int, at: int, end: int) -> tuple[int, int]:
                 last - first,
             )
             starts, ends, begin = starts ^ first, ends ^ last, at + begin
-            low = (eight_bytes(data, begin) | _LOWER_CASE) & _FIRST_BYTES[np.uint64(size), 0]
-            high = (eight_bytes(data, begin + 8) | _LOWER_CASE) & _FIRST_BYTES[np.uint64(size), 1]
+            low = (eight_bytes(data, begin) | LOWER_CASE) & _FIRST_BYTES[np.uint64(size), 0]
+            high = (eight_bytes(data, begin + 8) | LOWER_CASE) & _FIRST_BYTES[np.uint64(size), 1]
             traits = UPPER * (upper & span != 0) | LOWER * (lower & span != 0)
             word = folded_product(low, ODD) + folded_product(high, ODD * ODD)
             n = _add(out, n, word, begin << 8 | traits | DIGIT * (digits & span != 0), begin + size)

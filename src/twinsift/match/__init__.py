@@ -9,6 +9,13 @@ from twinsift.match.words import Contained, Exact, Letters, Near, Title
 from twinsift.settings import Settings
 from twinsift.work import Work
 
+
+def _semantic(items: Items, settings: Settings, work: Work) -> Rule:
+    from twinsift.match.semantic import Embedded, Given  # Other runs need not import the models.
+
+    return (Embedded if items.vectors is None else Given)(items, settings, work)
+
+
 # Those that find their pairs most cheaply come first: with `require all`, one searches for all.
 RULES: dict[str, Callable[[Items, Settings, Work], Rule]] = {
     "url": Url,
@@ -17,4 +24,5 @@ RULES: dict[str, Callable[[Items, Settings, Work], Rule]] = {
     "title": Title,
     "contained": Contained,
     "letters": Letters,
+    "semantic": _semantic,
 }
