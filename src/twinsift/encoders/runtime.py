@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,12 +14,19 @@ import numpy as np
 
 from twinsift.arrays import Ints, Ints32
 from twinsift.encoders.model import Vectors, first_line, unit
+from twinsift.encoders.session import open_session
 from twinsift.encoders.tokens import Splitter
 from twinsift.errors import SettingError
 from twinsift.work import Work
 
 # Few enough for a layer's activations to stay in a core's cache.
 _TOKENS_A_BATCH = 256
+_PLAIN = {"Transformer", "Pooling"}
+_FLAGS = {
+    "pooling_mode_mean_tokens": "mean",
+    "pooling_mode_cls_token": "cls",
+    "pooling_mode_max_tokens": "max",
+}
 _POOLINGS = {
     "mean": lambda states: states.mean(axis=1),
     "cls": lambda states: states[:, 0],
@@ -68,30 +74,10 @@ def find_recipe(folder: Path) -> Recipe | None:
     return Recipe(graph, tokenizer, limit, str(mode))
 
 
-_PLAIN = {"Transformer", "Pooling"}
-_FLAGS = {
-    "pooling_mode_mean_tokens": "mean",
-    "pooling_mode_cls_token": "cls",
-    "pooling_mode_max_tokens": "max",
-}
-
-
 def find_graph(folder: Path) -> Path | None:
     """The folder's ONNX file."""
     places = (folder / "onnx" / "model.onnx", folder / "model.onnx")
     return next((path for path in places if path.is_file()), None)
-
-
-def _session(graph: Path | bytes) -> Any:
-    """A session that runs on the thread that calls it: one inference a core is the fastest."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def _equal_lengths(ids: Sequence[Ints32]) -> list[Ints]:
@@ -141,11 +127,13 @@ class OnnxModel:
 
     @cached_property
     def _full(self) -> Any:
-        return _session(self._recipe.graph)
+        return open_session(self._recipe.graph)
 
     @cached_property
     def _quick(self) -> Any:
-        return self._full
+        from twinsift.encoders.quick import quick_session
+
+        return quick_session(self._recipe.graph)
 
     def _run(self, session: Any, ids: Sequence[Ints32], rows: Ints) -> Vectors:
         tokens = np.array([ids[row] for row in rows], np.int64)
