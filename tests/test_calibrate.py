@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from PIL import Image
 
 import twinsift
 from twinsift.cli import main
@@ -261,3 +263,24 @@ def test_semantic_with_the_users_vectors():
     found = twinsift.calibrate(rows, vectors="vector")
     assert (found.match, found.threshold, found.recall) == ("semantic", 0.8, 0.5)
     assert found.pairs["score"].to_list() == [0.8, 0.6, -1, None]
+
+
+def test_pictures_by_path_and_by_bytes(folder):
+    for seed in (0, 1):
+        blobs = np.random.default_rng(seed).integers(0, 256, (12, 16, 3), np.uint8)
+        picture = Image.fromarray(blobs).resize((320, 240), Image.Resampling.BICUBIC)
+        picture.save(f"{seed}.png")
+        picture.resize((240, 180)).save(f"{seed}.jpg")
+    pairs = [("0.png", "0.jpg", 1), ("1.png", "1.jpg", 1), ("0.png", "1.jpg", 0)]
+    as_bytes = [(Path(a).read_bytes(), Path(b).read_bytes(), label) for a, b, label in pairs]
+    assert twinsift.calibrate(as_bytes, match="image").recall == 1
+
+    pairs.append(("0.png", "absent.png", 1))
+    pl.DataFrame(pairs, ["Image_A", "Image_B", "label"], orient="row").write_csv("pictures.csv")
+    found = twinsift.calibrate("pictures.csv", match="image")
+    assert (found.precision, found.recall) == (1, 2 / 3)
+    assert found.misses.select("image_b", "score").rows() == [(str(folder / "absent.png"), None)]
+    pictures = [{"image": name} for name in ("0.png", "0.jpg", "1.png", "1.jpg")]
+    assert twinsift.dedupe(pictures, match={"image": found.threshold}).kept == pictures[::2]
+    with pytest.raises(twinsift.InputError, match="also an input"):
+        found.plot("0.png")
