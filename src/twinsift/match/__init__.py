@@ -10,6 +10,12 @@ from twinsift.settings import Settings
 from twinsift.work import Work
 
 
+def _image(items: Items, settings: Settings, work: Work) -> Rule:
+    from twinsift.match.image import Image
+
+    return Image(items, settings, work)
+
+
 def _semantic(items: Items, settings: Settings, work: Work) -> Rule:
     from twinsift.match.semantic import Embedded, Given  # Other runs need not import the models.
 
@@ -24,5 +30,6 @@ RULES: dict[str, Callable[[Items, Settings, Work], Rule]] = {
     "title": Title,
     "contained": Contained,
     "letters": Letters,
+    "image": _image,
     "semantic": _semantic,
 }

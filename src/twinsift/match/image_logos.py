@@ -1,0 +1,49 @@
+"""Tell a publisher's logo or stock picture, which says nothing of its item, from a news photo."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from twinsift.arrays import Flags, Ints
+
+_FEWEST, _MOST = 10, 100
+"""Texts on one picture: with fewer it is never a logo, with more it always is."""
+_RELATED = 0.05
+_OPENING = 300
+# Short words are mostly those that all texts share. Unspaced scripts are read in pairs.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]{2}|[\p{L}\p{M}]{5,}"
+
+
+def on_unrelated_texts(picture: Ints, texts: Sequence[pl.Series]) -> Flags:
+    """For each item, whether its picture is on many texts that are not about one thing.
+
+    `picture` is a number that items with the same picture share, or -1.
+    """
+    openings = [pl.lit(text).str.slice(0, _OPENING) for text in texts]
+    text = pl.concat_str(openings, separator=" ", ignore_nulls=True).str.to_lowercase()
+    crowds = (
+        pl.select(picture=pl.Series(picture), text=text)
+        .filter(pl.col("picture") >= 0, pl.col("text").str.strip_chars() != "")
+        .unique(maintain_order=True)
+        .group_by("picture")
+        .agg("text")
+        .filter(pl.col("text").list.len() >= _FEWEST)
+    )
+    logos = [
+        number
+        for number, crowd in zip(crowds["picture"], crowds["text"], strict=True)
+        if len(crowd) > _MOST or _relatedness(crowd) < _RELATED
+    ]
+    return np.isin(picture, logos)
+
+
+def _relatedness(texts: pl.Series) -> float:
+    """The mean cosine of the texts' sets of words, over all pairs."""
+    sets = [set(words) for words in texts.str.extract_all(_WORD).to_list()]
+    cosines = [
+        len(a & b) / (len(a) * len(b) or 1) ** 0.5 for k, a in enumerate(sets) for b in sets[:k]
+    ]
+    return float(np.mean(cosines))
