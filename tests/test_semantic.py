@@ -39,6 +39,10 @@ def conflict(a, b):
         ("Apple buys a chip maker", "A maker of chips is bought by Google", "name"),
         ("Talks will be held in Austria", "Australia will host the talks", "name"),
         ("Oil output falls in Niger", "Less oil is pumped in Nigeria", "name"),
+        ("Report: Canada Steel Outlook", "Report: North America Steel Outlook", "name"),
+        ("The Global Banks Fund Posts Value", "Global Basic Goods Fund Has Posted Value", "name"),
+        ("Acme sells Series A notes", "Series B notes are sold by Acme", "name"),
+        ("Acme World Fund Posts Value", "Acme World Energy Fund Posts Value", "name"),
         ("Iran Signs Gas Deal", "Iraq Agrees To Gas Deal", "name"),
         ("Arsenal beat Chelsea in the cup final", "Chelsea beat Arsenal in the cup final", "order"),
         ("Arsenal beat Chelsea in the final", "Chelsea defeated Arsenal in the final", "order"),
@@ -66,7 +70,7 @@ def test_a_paraphrase_with_another_fact_conflicts(a, b, kind):
         ("Leaders of Peru and Chile meet", "Leaders of Chile and Peru hold talks"),
         ("Floods hit Japanese towns", "Floods strike towns in Japan"),
         ("Talks open at the UN", "Talks begin at the United Nations"),
-        ("Storm Shuts Schools Across Wales", "Storm Closes Welsh Schools For Safety"),
+        ("Storm Shuts Schools Across Wales", "Storm forces schools in Wales to close"),
     ],
 )
 def test_a_paraphrase_with_the_same_facts_does_not(a, b):

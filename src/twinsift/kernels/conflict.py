@@ -48,18 +48,19 @@ class Side(NamedTuple):
 
 
 @step
-def _times(facts: Facts, text: Side, word: int) -> int:
-    value, times = facts.values[word], 0
+def times(facts: Facts, text: Side, word: int) -> int:
+    """How often a text says what this word says."""
+    value, count = facts.values[word], 0
     for at in range(text.first, text.stop):
-        times += facts.values[np.uint64(at)] == value
-    return times
+        count += facts.values[np.uint64(at)] == value
+    return count
 
 
 @step
 def _own(facts: Facts, mine: Side, theirs: Side, kinds: int) -> int:
     """The first word of these kinds in my stretch that I have more often than they do, or -1."""
     for at in range(mine.start, min(mine.end, mine.start + _READ)):
-        if facts.kinds[at] & kinds and _times(facts, mine, at) > _times(facts, theirs, at):
+        if facts.kinds[at] & kinds and times(facts, mine, at) > times(facts, theirs, at):
             return at
     return -1
 
@@ -95,7 +96,7 @@ def _negation(facts: Facts, mine: Side, theirs: Side) -> int:
 
 
 @step
-def _opposites(facts: Facts, x: int, y: int) -> bool:
+def opposites(facts: Facts, x: int, y: int) -> bool:
     """As `rises` and `falls`, or `unlikely` and `likely`."""
     if facts.poles[x] and facts.poles[x] == facts.poles[y] ^ 1:
         return True
@@ -114,12 +115,12 @@ def _opposites(facts: Facts, x: int, y: int) -> bool:
 
 
 @step
-def _is_subject(facts: Facts, mine: Side, theirs: Side, name: int, times: int) -> bool:
+def _is_subject(facts: Facts, mine: Side, theirs: Side, name: int, often: int) -> bool:
     """Whether a name that they never use recurs in my text, and is no byline."""
     for at in range(max(mine.first, name - 3), name):
-        if facts.values[at] == short_hash(_BY) and times < 3:
+        if facts.values[at] == short_hash(_BY) and often < 3:
             return False
-    return _times(facts, mine, name) >= times and not _times(facts, theirs, name)
+    return times(facts, mine, name) >= often and not times(facts, theirs, name)
 
 
 @step
@@ -143,8 +144,8 @@ def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tup
                 return -max(2, min(_figures(facts, a, b), _figures(facts, b, a))), x, y
             # What ends a title is often its publisher.
             titled = max(a.end - a.first, b.end - b.first) < title
-            times = 1 if titled else 2 if leads else 3
-            if short or (_is_subject(facts, a, b, x, times) and _is_subject(facts, b, a, y, times)):
+            often = 1 if titled else 2 if leads else 3
+            if short or (_is_subject(facts, a, b, x, often) and _is_subject(facts, b, a, y, often)):
                 return _reason(facts, x), x, y
     if short or leads:
         x, y = _negation(facts, a, b), _negation(facts, b, a)
@@ -152,7 +153,7 @@ def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tup
             return _NEGATION, x, y
         for x in range(a.start, min(a.end, a.start + 8)):
             for y in range(b.start, min(b.end, b.start + 8)):
-                if _opposites(facts, x, y) and _times(facts, a, x) > _times(facts, b, x):
+                if opposites(facts, x, y) and times(facts, a, x) > times(facts, b, x):
                     return _OPPOSITE, x, y
     return 0, -1, -1
 
@@ -165,7 +166,7 @@ def _correction(facts: Facts, mine: Side, theirs: Side) -> int:
             # Of two texts that are headed CORRECTED and differ in a word, one corrects the other.
             headed = at < mine.first + 3 and not facts.marks[at] & LOWER
             replaced = mine.start < mine.end and theirs.start < theirs.end
-            if (headed and replaced) or _times(facts, mine, at) > _times(facts, theirs, at):
+            if (headed and replaced) or times(facts, mine, at) > times(facts, theirs, at):
                 return at
     return -1
 
@@ -179,7 +180,7 @@ def _swapped(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
         for at in range(b.start, b.end):
             if facts.values[at] == facts.values[a.start + k]:
                 places[k] = at - b.start if places[k] == -1 else -2
-        if places[k] >= 0 and _times(facts, Side(a.start, a.end, a.start, a.end), a.start + k) > 1:
+        if places[k] >= 0 and times(facts, Side(a.start, a.end, a.start, a.end), a.start + k) > 1:
             places[k] = -2
     for x in range(n):
         kind, between = facts.kinds[a.start + x] & FACT, -1
@@ -247,7 +248,14 @@ def _align(
 
 @kernel
 def _conflicts(
-    facts: Facts, slots: Slots, titles: Ints, pairs: Ints, heads: Ints32, links: Ints32, out: Ints
+    facts: Facts,
+    slots: Slots,
+    titles: Ints,
+    pairs: Ints,
+    reworded: bool,
+    heads: Ints32,
+    links: Ints32,
+    out: Ints,
 ) -> None:
     values = facts.values
     for k in range(len(pairs)):
@@ -262,13 +270,12 @@ def _conflicts(
         b = Side(facts.offsets[t], facts.offsets[t + 1], j, b_end)
         x, y = _correction(facts, a, b), _correction(facts, b, a)
         reason = _CORRECTION if x >= 0 or y >= 0 else 0
-        if not reason and max(a.stop - a.first, b.stop - b.first) > 1:  # One word names nobody.
+        short = min(a.stop - a.first, b.stop - b.first) <= SHORT
+        aligned = not (reworded and short)
+        # One word names nobody.
+        if not reason and aligned and max(a.stop - a.first, b.stop - b.first) > 1:
             reason, x, y = _align(facts, a, b, min(titles[s], titles[t]), heads, links)
-        if (
-            not reason
-            and max(a_end - i, b_end - j) <= LEAD
-            and min(a.stop - a.first, b.stop - b.first) <= SHORT
-        ):
+        if not reason and aligned and short and max(a_end - i, b_end - j) <= LEAD:
             x, y = _swapped(facts, a, b, links)
             reason = _ORDER if x >= 0 else 0
         p, q = slots.offsets[s], slots.offsets[t]
@@ -280,12 +287,13 @@ def _conflicts(
         out[k, 0], out[k, 1], out[k, 2] = reason, x, y
 
 
-def conflicts(facts: Facts, slots: Slots, titles: Ints, pairs: Ints) -> Ints:
+def conflicts(facts: Facts, slots: Slots, titles: Ints, pairs: Ints, reworded: bool) -> Ints:
     """For each pair of texts: an index into `REASONS`, and the word of each that shows it (or -1).
 
-    `titles` says how many of each text's words are its title.
+    `titles` says how many of each text's words are its title. If the texts may be `reworded`, short
+    ones are not aligned: that is left to `paraphrase.add_conflicts`.
     """
     heads, links = np.empty((2, np.diff(facts.offsets).max(initial=0) + 1), np.int32)
     out = np.empty((len(pairs), 3), np.int64)
-    _conflicts(facts, slots, titles, pairs, heads, links, out)
+    _conflicts(facts, slots, titles, pairs, reworded, heads, links, out)
     return out

@@ -9,7 +9,8 @@ import numpy as np
 from twinsift.arrays import Bytes, Hashes, Ints, Ints32
 from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
 from twinsift.kernels.jit import kernel, mix, step
-from twinsift.kernels.words import COMMA, MINUS, POINT, Words, decode, short_hash
+from twinsift.kernels.machine import eight_bytes
+from twinsift.kernels.words import COMMA, LOWER_CASE, MINUS, POINT, Words, decode, short_hash
 
 FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON, BYLINE = 1, 2, 4, 8, 16, 32, 64, 128
 FACT = FIGURE | DATE | NAME
@@ -50,6 +51,8 @@ class Facts(NamedTuple):
     kinds: Bytes
     poles: Bytes
     """0, or one end of a scale: `p` and `p ^ 1` are opposites."""
+    common: Bytes
+    """Not 0 for articles, pronouns, prepositions and the like."""
 
 
 class Slots(NamedTuple):
@@ -66,9 +69,12 @@ class Slots(NamedTuple):
 
 @step
 def _number_value(data: Bytes, at: int, end: int, otherwise: np.uint64) -> np.uint64:
-    """One value for `1,000`, `1000` and `1000th`: the hash of the word `1000`."""
+    """One value for `1,000`, `1000.0` and `1000th`: the hash of the word `1000`."""
     if end - at > 2 and (data[end - 2] | 32) << 8 | (data[end - 1] | 32) in _ORDINALS:
         end -= 2
+    for zeros in (1, 2):  # But 1.000 is a thousand in German, and 3.10 a later version than 3.1.
+        if end - at > zeros + 1 and data[end - zeros - 1] == POINT:
+            end -= (zeros + 1) * (data[end - 1] == _ZERO == data[end - zeros])
     value = shift = np.uint64(0)
     for k in range(at, end):
         byte = data[k]
@@ -146,12 +152,15 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 if at < byline_end:
                     kind &= CORRECTION
             out.kinds[at], out.poles[at] = kind, lexicon.poles[slot]
+            out.common[at] = known & COMMON
 
 
 def classify(words: Words, values: Hashes, lexicon: Lexicon) -> Facts:
     """`values` are the words' hashes, or those of their stems."""
-    kinds, poles = np.empty((2, len(values)), np.uint8)
-    out = Facts(words.data, words.offsets, words.marks, words.stops, values.copy(), kinds, poles)
+    kinds, poles, common = np.empty((3, len(values)), np.uint8)
+    out = Facts(
+        words.data, words.offsets, words.marks, words.stops, values.copy(), kinds, poles, common
+    )
     _classify(words, lexicon, out)
     return out
 
@@ -186,8 +195,21 @@ def _put(out: Slots, first: int, n: int, key: np.uint64, value: np.uint64, word:
     return n + 1
 
 
+@step
+def _core(facts: Facts, word: int, reworded: bool) -> np.uint64:
+    """A fact's value in a slot, or 0 for none. Rewording keeps digits, and how a name starts."""
+    start = facts.marks[word] >> 8
+    if not reworded or facts.kinds[word] & DATE:
+        return facts.values[word]
+    if facts.kinds[word] & FIGURE:
+        plain = _ZERO <= facts.data[facts.stops[word] - 1] <= _NINE
+        return facts.values[word] if plain else np.uint64(0)
+    brief = facts.stops[word] - start < 3
+    return np.uint64(0) if brief else eight_bytes(facts.data, start) << np.uint64(40) | LOWER_CASE
+
+
 @kernel
-def _slots(facts: Facts, out: Slots) -> None:
+def _slots(facts: Facts, reworded: bool, out: Slots) -> None:
     n = 0
     for text in range(len(facts.offsets) - 1):
         first, stop = facts.offsets[text], facts.offsets[text + 1]
@@ -198,10 +220,14 @@ def _slots(facts: Facts, out: Slots) -> None:
         start, at = n, first
         layout, figures, figure = _FIGURES_SLOT + np.uint64(stop - first), np.uint64(0), first
         while at < last:
-            kind, end, value = facts.kinds[at] & wanted, at + 1, mix(facts.values[at])
+            kind, end, value = facts.kinds[at] & wanted, at + 1, np.uint64(0)
             if kind:
+                value = mix(_core(facts, at, reworded))
+            if value:
                 # Names in a longer run are a headline's capitals, and stand one by one.
-                while end < min(last, at + 4) and facts.kinds[end] & wanted == kind:
+                while (
+                    not reworded and end < min(last, at + 4) and facts.kinds[end] & wanted == kind
+                ):
                     end += 1
                 if kind == NAME and (end - at > 3 or (at > first and facts.kinds[at - 1] & NAME)):
                     end = at + 1
@@ -223,11 +249,11 @@ def _slots(facts: Facts, out: Slots) -> None:
         out.offsets[text + 1] = n = kept
 
 
-def slots(facts: Facts) -> Slots:
+def slots(facts: Facts, reworded: bool) -> Slots:
     """The slots of the facts that are a real part of each text."""
     room = len(facts.values) + len(facts.offsets)
     keys, values = np.empty((2, room), np.uint64)
     out = Slots(np.zeros_like(facts.offsets), keys, values, np.empty(room, np.int64))
-    _slots(facts, out)
+    _slots(facts, reworded, out)
     n = out.offsets[-1]
     return Slots(out.offsets, keys[:n], values[:n], out.words[:n])

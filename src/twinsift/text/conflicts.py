@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinsift.arrays import Flags, Hashes, Ints, batches
-from twinsift.kernels import conflict, facts
+from twinsift.kernels import conflict, facts, paraphrase
 from twinsift.kernels.words import Words
 from twinsift.text.lexicon import lexicon
 from twinsift.text.texts import BATCH_BYTES, Texts
@@ -19,21 +19,22 @@ class Conflict:
     """What two similar texts disagree on."""
 
     kind: str
-    """figure, date, name, negation, opposite, correction or order."""
+    """figure, date, name, negation, opposite, correction, order, or what a model did not read."""
     a: str | None
     """The word of the first text that shows it, if there is one."""
     b: str | None
 
     def __str__(self) -> str:
         words = " against ".join(f'"{word}"' for word in (self.a, self.b) if word is not None)
-        return f"{self.kind} ({words})"
+        return f"{self.kind} ({words})" if words else self.kind
 
 
 class Conflicts:
     """Reads texts only when a pair of them has reached a threshold."""
 
-    def __init__(self, texts: Texts, work: Work) -> None:
+    def __init__(self, texts: Texts, work: Work, *, paraphrases: bool = False) -> None:
         self._texts, self._work, self._lexicon = texts, work, lexicon()
+        self._paraphrases = paraphrases
 
     def between(self, a: Ints, b: Ints) -> Flags:
         """Whether each pair of items conflicts."""
@@ -52,9 +53,9 @@ class Conflicts:
             costs += self._texts.sizes(a[order])
         return order, costs
 
-    def describe(self, earlier: int, later: int) -> Conflict | None:
+    def describe(self, a: int, b: int) -> Conflict | None:
         """What two items conflict on, if anything."""
-        words, found = self._check(np.array([earlier]), np.array([later]))
+        words, found = self._check(np.array([a]), np.array([b]))
         reason, *places = found[0].tolist()
         shown = [words.spelling(at) if at >= 0 else None for at in places]
         return Conflict(conflict.REASONS[reason], *shown) if reason else None
@@ -63,7 +64,7 @@ class Conflicts:
         """An item, key and value for each slot of these items. See `facts.Slots`."""
 
         def read(part: slice) -> tuple[Ints, Hashes, Hashes]:
-            found = facts.slots(self._read(items[part])[2])
+            found = facts.slots(self._read(items[part])[2], self._paraphrases)
             return (
                 np.repeat(items[part], np.diff(found.offsets)),
                 found.keys.copy(),
@@ -78,8 +79,15 @@ class Conflicts:
         return words, titles, facts.classify(words, self._texts.stemmed(words), self._lexicon)
 
     def _check(self, a: Ints, b: Ints) -> tuple[Words, Ints]:
-        # The earlier item always goes first, so the verdict does not depend on who asks.
-        pairs = np.stack([np.minimum(a, b), np.maximum(a, b)], axis=1)
-        items, places = np.unique(pairs, return_inverse=True)
+        items, pairs = np.unique(np.stack([a, b], axis=1), return_inverse=True)
         words, titles, stated = self._read(items)
-        return words, conflict.conflicts(stated, facts.slots(stated), titles, places)
+        # Their words decide which text is read first, so the verdict is the same either way round.
+        keys = stated.digests[pairs]
+        turned = keys[:, 0] > keys[:, 1]
+        pairs[turned] = pairs[turned, ::-1]
+        slots = facts.slots(stated, self._paraphrases)
+        found = conflict.conflicts(stated, slots, titles, pairs, self._paraphrases)
+        if self._paraphrases:
+            paraphrase.add_conflicts(stated, pairs, found)
+        found[turned, 1:] = found[turned, :0:-1]
+        return words, found

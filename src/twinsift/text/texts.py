@@ -77,6 +77,13 @@ class Texts:
         titles = words.offsets[len(picked) - 1 :: len(picked)][: len(items)] - offsets[:-1]
         return words._replace(offsets=offsets), titles
 
+    def strings(self, items: Ints) -> list[str]:
+        """Some items' texts, each title on a line before its text."""
+        picked = [_replaced(column.gather(items), self._replacements) for column in self._columns]
+        return (
+            pl.select(pl.concat_str(picked, separator="\n").str.strip_chars()).to_series().to_list()
+        )
+
     def stemmed(self, words: Words) -> Hashes:
         """The hashes by which words are compared."""
         return self._stems(words) if self._stems else words.hashes

@@ -1,0 +1,95 @@
+"""The `semantic` rule: the cosine of text embeddings."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from twinsift.arrays import Flags, Floats, Ints, Ints32, Matrix
+from twinsift.encoders.text import read
+from twinsift.items import Items
+from twinsift.match.rule import Searchable
+from twinsift.match.unread import Unread
+from twinsift.match.vectors import VectorSearch
+from twinsift.match.words import Exact
+from twinsift.settings import Settings
+from twinsift.text.conflicts import Conflicts
+from twinsift.text.texts import Texts
+from twinsift.work import Work
+
+UNREADABLE = "the model cannot read it; try --model paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class Embedded:
+    """Embeds the texts. Equal texts score 1 whether or not the model can read them."""
+
+    length: Ints32 | None = None
+    size: Ints | None = None
+
+    def __init__(self, items: Items, settings: Settings, work: Work) -> None:
+        self._items, self._settings, self._work = items, settings, work
+        self._equal = Exact(items, settings, work)
+        self.columns, self.readable = self._equal.columns, self._equal.readable
+        self._unreadable = np.zeros(len(items), np.bool_)
+        self.conflicts: Conflicts | None = None
+
+    def prepare(self, items: Ints, threshold: float) -> None:
+        self._equal.prepare(items, 1)
+        items = items[self.readable[items]]
+        texts = self._equal.texts.strings(items)
+        reading = read(texts, self._settings, self._work, self._items.memo)
+        self._unreadable[items] = ~reading.readable
+        rows = np.flatnonzero(reading.readable)
+        if reading.margin is not None and threshold > reading.margin and len(rows) > 2:
+            rough = VectorSearch(rows, reading.screen(rows), threshold - reading.margin, self._work)
+            rows = rows[rough.have_neighbours()]
+        self._search = VectorSearch(items[rows], reading.embed(rows), threshold, self._work)
+        if self._settings.conflicts:
+            self.conflicts = Unread(self._items, self._settings, self._work, items, reading, rows)
+
+    def notes(self) -> dict[str, Flags]:
+        return self._equal.notes() | {UNREADABLE: self._unreadable}
+
+    def searches(self) -> Sequence[Searchable]:
+        return [self._equal, self._search]
+
+    def score(self, a: Ints, b: Ints) -> Floats:
+        return np.maximum(self._search.score(a, b), self._equal.score(a, b))
+
+
+class Given:
+    """Takes the user's vectors as they are. The texts, if there are any, are read for conflicts."""
+
+    length: Ints32 | None = None
+    size: Ints | None = None
+
+    def __init__(self, items: Items, settings: Settings, work: Work) -> None:
+        assert items.vectors is not None
+        self._vectors, self._work = items.vectors, work
+        texts = [column for column in (items.title, items.text) if column is not None]
+        self.columns: Sequence[pl.Series] = [self._vectors, *texts]
+        self.readable: Flags = np.zeros(len(items), np.bool_)
+        self.conflicts: Conflicts | None = None
+        if settings.conflicts and texts:
+            self.conflicts = Conflicts(Texts(texts, settings), work, paraphrases=True)
+
+    def prepare(self, items: Ints, threshold: float) -> None:
+        items = items[self._vectors.is_not_null().to_numpy()[items]]
+        vectors: Matrix = self._vectors.gather(items).to_numpy()
+        norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+        good = np.isfinite(norms) & (norms > 0)
+        self.readable[items[good]] = True
+        unit = vectors[good]
+        unit /= norms[good, None].astype(np.float32)
+        self._search = VectorSearch(items[good], unit, threshold, self._work)
+
+    def notes(self) -> dict[str, Flags]:
+        return {"no vector": ~self.readable}
+
+    def searches(self) -> Sequence[Searchable]:
+        return [self._search]
+
+    def score(self, a: Ints, b: Ints) -> Floats:
+        return self._search.score(a, b)

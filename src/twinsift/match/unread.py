@@ -1,0 +1,103 @@
+"""Conflicts in what a model did not read: its unknown words, and a long text's later parts."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from twinsift.arrays import Flags, Ints, offsets_of
+from twinsift.encoders.text import Reading, read
+from twinsift.items import Items
+from twinsift.kernels.facts import SHORT
+from twinsift.match.words import Near
+from twinsift.settings import Settings
+from twinsift.text.conflicts import Conflict, Conflicts
+from twinsift.work import Work
+
+_SAME_WORDING = 0.8  # Texts this near agree to their ends, and need no model to show it.
+_PARTS_A_WINDOW = 1.5
+_EACH_PART, _MEAN_PART = 0.65, 0.8  # The cosines of each part with its best match in the other.
+_PAIRS_A_BATCH = 256
+
+
+class Unread(Conflicts):
+    """The check for paraphrases, and then for what a high cosine is no evidence of."""
+
+    def __init__(
+        self, items: Items, settings: Settings, work: Work, read: Ints, reading: Reading, used: Ints
+    ) -> None:
+        """`reading` is that of the items `read`, and those at the positions `used` may be paired."""
+        self._settings, self._memo = settings, items.memo
+        self._near = Near(items, replace(settings, conflicts=False, shingle_size=5), work)
+        super().__init__(self._near.texts, work, paraphrases=True)
+        chosen = read[used]
+        lengths = np.array([len(text) for text in self._texts.strings(chosen)], np.int64)
+        self._windows = np.ones(len(items))
+        self._windows[chosen] = lengths / np.maximum(reading.stops[used], 1)
+        self._unknown = np.zeros(len(items), np.uint64)
+        self._unknown[chosen] = reading.unknown[used]
+        self._near.prepare(
+            chosen[(self._windows[chosen] > 1) | (self._unknown[chosen] != 0)], _SAME_WORDING
+        )
+
+    def between(self, a: Ints, b: Ints) -> Flags:
+        clash = super().between(a, b)
+        for differs in (self._other_unknown_words, self._other_endings):
+            clash[~clash] = differs(a[~clash], b[~clash])
+        return clash
+
+    def describe(self, earlier: int, later: int) -> Conflict | None:
+        a, b = np.array([earlier]), np.array([later])
+        if found := super().describe(earlier, later):
+            return found
+        if self._other_unknown_words(a, b)[0]:
+            return Conflict("words that the model cannot read", None, None)
+        if self._other_endings(a, b)[0]:
+            return Conflict("text past what the model reads", None, None)
+        return None
+
+    def _other_unknown_words(self, a: Ints, b: Ints) -> Flags:
+        """All unknown words look alike to a model. In two long texts they are a side detail."""
+        mine, theirs, counts = self._unknown[a], self._unknown[b], self._near.word_counts
+        differ = (mine != theirs) & (mine != 0) & (theirs != 0)
+        return differ & (np.minimum(counts[a], counts[b]) <= SHORT) & (self._near.score(a, b) < 1)
+
+    def _other_endings(self, a: Ints, b: Ints) -> Flags:
+        windows = np.maximum(self._windows[a], self._windows[b])
+        clash = (windows > 1) & (self._near.score(a, b) < _SAME_WORDING)
+        doubtful = np.flatnonzero(clash)
+        for start in range(0, len(doubtful), _PAIRS_A_BATCH):
+            batch = doubtful[start : start + _PAIRS_A_BATCH]
+            counts = [math.ceil(_PARTS_A_WINDOW * each) for each in windows[batch]]
+            clash[batch] = ~self._parts_agree(a[batch], b[batch], counts)
+        return clash
+
+    def _parts_agree(self, a: Ints, b: Ints, counts: list[int]) -> Flags:
+        """Cut both texts into so many parts, each short enough to read, and pair those."""
+        parts = [
+            part
+            for *pair, count in zip(
+                self._texts.strings(a), self._texts.strings(b), counts, strict=True
+            )
+            for text in pair
+            for part in _cut(text, count)
+        ]
+        reading = read(parts, self._settings, self._work, self._memo)
+        vectors, agree = reading.embed(np.arange(len(parts))).astype(np.float64), []
+        for start, stop in pairwise(offsets_of(2 * np.array(counts))):
+            mine, theirs = np.split(vectors[start:stop], 2)
+            cosines = (mine @ theirs.T).round(6)
+            best = np.concatenate([cosines.max(axis=0), cosines.max(axis=1)])
+            legible = reading.readable[start:stop].all()
+            agree.append(legible and best.min() >= _EACH_PART and best.mean() >= _MEAN_PART)
+        return np.array(agree)
+
+
+def _cut(text: str, count: int) -> list[str]:
+    """Parts of about equal length, cut at a space where one is near."""
+    targets = (len(text) * k // count for k in range(1, count))
+    cuts = [max(target, text.find(" ", target, target + 30)) for target in targets]
+    return [text[start:stop] for start, stop in pairwise([0, *cuts, len(text)])]
