@@ -99,6 +99,16 @@ def test_adding_words_anywhere_is_never_a_conflict():
     assert result.kept == texts[::2]
 
 
+def test_the_verdict_does_not_depend_on_which_text_comes_first():
+    rng = random.Random(1)
+    vocabulary = ["Acme", "Paris", "5", "7", "May", "the", "of", "not", "rose", "fell", "a", "b"]
+    rows = [{"text": " ".join(rng.choices(vocabulary, k=12)), "pair": n // 2} for n in range(2000)]
+    settings = {"match": "near=0.01", "shingle_size": 1, "within": "pair"}
+    sizes = [twinsift.dedupe(given, **settings).table["group_size"] for given in (rows, rows[::-1])]
+    assert sizes[0].equals(sizes[1].reverse())
+    assert set(sizes[0]) == {1, 2}
+
+
 def test_notices_about_two_firms_are_both_kept():
     notices = [NOTICE.format("Quidel"), NOTICE.format("Relypsa")]
     result = twinsift.dedupe(notices)

@@ -8,7 +8,7 @@ import numpy as np
 
 from twinsift.arrays import Bytes, Hashes, Ints, Ints32
 from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
-from twinsift.kernels.jit import kernel, mix, step
+from twinsift.kernels.jit import ODD, kernel, mix, step
 from twinsift.kernels.machine import eight_bytes
 from twinsift.kernels.words import COMMA, LOWER_CASE, MINUS, POINT, Words, decode, short_hash
 
@@ -53,6 +53,8 @@ class Facts(NamedTuple):
     """0, or one end of a scale: `p` and `p ^ 1` are opposites."""
     common: Bytes
     """Not 0 for articles, pronouns, prepositions and the like."""
+    digests: Hashes
+    """For each text, a hash of its words in order."""
 
 
 class Slots(NamedTuple):
@@ -110,6 +112,7 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
         size = stop - first
         any_name_end = stop if size <= BRIEF else first + OPENING * (size <= SHORT)
         tags_end = byline_end = first
+        digest = np.uint64(0)
         for at in range(first, stop):
             word, mark = words.hashes[np.uint64(at)], words.marks[np.uint64(at)]
             slot = word >> np.uint64(32) & last
@@ -152,15 +155,16 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 if at < byline_end:
                     kind &= CORRECTION
             out.kinds[at], out.poles[at] = kind, lexicon.poles[slot]
-            out.common[at] = known & COMMON
+            out.common[at], digest = known & COMMON, digest * ODD + word
+        out.digests[text] = digest
 
 
 def classify(words: Words, values: Hashes, lexicon: Lexicon) -> Facts:
     """`values` are the words' hashes, or those of their stems."""
     kinds, poles, common = np.empty((3, len(values)), np.uint8)
-    out = Facts(
-        words.data, words.offsets, words.marks, words.stops, values.copy(), kinds, poles, common
-    )
+    digests = np.empty(len(words.offsets) - 1, np.uint64)
+    data, offsets, _, marks, stops = words
+    out = Facts(data, offsets, marks, stops, values.copy(), kinds, poles, common, digests)
     _classify(words, lexicon, out)
     return out
 

@@ -1,8 +1,8 @@
 """The exact join of unit vectors: for some probes, every indexed vector with a high cosine.
 
-Each vector has a short *bound*: its first few principal components, and then the length of the rest.
-The dot product of two bounds is never below the cosine (Cauchy-Schwarz on the rest). So bounds screen
-all pairs, a tile of registers at a time, and the few survivors are multiplied in full.
+Each vector has a short *bound*: its first few principal components, then the length of the rest.
+The dot product of two bounds is never below the cosine (Cauchy-Schwarz on the rest). So bounds
+screen all pairs, a tile of registers at a time, and the few survivors are multiplied in full.
 """
 
 from __future__ import annotations
@@ -115,7 +115,7 @@ def _tile(_: Any, rows: Any, first: Any, panels: Any, panel: Any, floor: Any, ma
 
 
 tile: Callable[[Matrix, int, Matrix, int, float, Hashes], np.uint64] = intrinsic(_tile)
-"""For `ROWS` rows from the first, a bit for each lane of a panel whose product reaches the floor."""
+"""For `ROWS` rows, a bit for each lane of a panel whose product reaches the floor."""
 
 
 @register_jitable(fastmath=True, _nrt=False)  # type: ignore[untyped-decorator]
@@ -185,7 +185,7 @@ def search(
     budget: int,
     met: Flags | None = None,
 ) -> tuple[int, Ints]:
-    """Like `setjoin.search`. Given `met`, it lists no pairs, and flags both vectors of each there."""
+    """Like `setjoin.search`. Given `met`, it flags each pair's vectors there and lists none."""
     latest = np.resize(turn[index.items], (len(index.panels), LANES)).max(axis=1, initial=-1)
     after = np.where(probes < 0, len(turn), after)
     met = np.empty(0, np.bool_) if met is None else met

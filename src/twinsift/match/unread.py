@@ -29,7 +29,7 @@ class Unread(Conflicts):
     def __init__(
         self, items: Items, settings: Settings, work: Work, read: Ints, reading: Reading, used: Ints
     ) -> None:
-        """`reading` is that of the items `read`, and those at the positions `used` may be paired."""
+        """`reading` is of the items `read`, of which those at the places `used` may pair."""
         self._settings, self._memo = settings, items.memo
         self._near = Near(items, replace(settings, conflicts=False, shingle_size=5), work)
         super().__init__(self._near.texts, work, paraphrases=True)
@@ -49,13 +49,13 @@ class Unread(Conflicts):
             clash[~clash] = differs(a[~clash], b[~clash])
         return clash
 
-    def describe(self, earlier: int, later: int) -> Conflict | None:
-        a, b = np.array([earlier]), np.array([later])
-        if found := super().describe(earlier, later):
+    def describe(self, a: int, b: int) -> Conflict | None:
+        pair = np.array([a]), np.array([b])
+        if found := super().describe(a, b):
             return found
-        if self._other_unknown_words(a, b)[0]:
+        if self._other_unknown_words(*pair)[0]:
             return Conflict("words that the model cannot read", None, None)
-        if self._other_endings(a, b)[0]:
+        if self._other_endings(*pair)[0]:
             return Conflict("text past what the model reads", None, None)
         return None
 
