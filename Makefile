@@ -20,9 +20,10 @@ lint: .venv/has-dev
 # DATA is a folder of corpora: see docs/benchmarks.md.
 bench: .venv/has-bench
 	$(if $(DATA),,$(error Name the corpora: make bench DATA=folder))
-	$(BIN)/python benchmarks/near.py $(DATA)
-	$(BIN)/python benchmarks/cliffs.py $(DATA)
-	$(BIN)/python benchmarks/command.py $(DATA)
+	for name in near cliffs command vectors embedding; do \
+		$(BIN)/python benchmarks/$$name.py $(DATA)/corpora || exit; \
+	done
+	$(BIN)/python benchmarks/quality.py $(DATA)/pairs
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"

@@ -174,7 +174,7 @@ def test_ids_and_values_come_back_as_given():
 def test_kept_rows_are_those_of_the_call_though_the_frame_changes():
     frame = pd.DataFrame({"text": list("caab")})
     result = twinsift.dedupe(frame)
-    frame.sort_values("text", inplace=True)
+    frame["text"] = sorted(frame["text"])
     assert result.kept["text"].to_list() == list("cab")
 
 

@@ -109,3 +109,10 @@ def test_a_cosine_exactly_at_the_threshold_matches():
 def test_the_texts_beside_given_vectors_are_read_for_conflicts():
     texts = ["Rates rise to 4%", "Rates climb to 5%", "Rates go up to 4%"]
     assert twinsift.dedupe(texts, match="semantic", vectors=np.ones((3, 4))).kept == texts[:2]
+
+
+def test_a_reference_needs_vectors_of_the_same_size():
+    rows = [{"v": [1, 0]}, {"v": [0, 1]}]
+    assert twinsift.dedupe(rows, against=rows[:1], match="semantic", vectors="v").kept == rows[1:]
+    with pytest.raises(twinsift.Error, match="one model"):
+        twinsift.dedupe(rows, against=[{"v": [1, 0, 0]}], match="semantic", vectors="v")

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from twinsift.arrays import Ints
+from twinsift.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class Items:
 
     def after(self, reference: Items) -> Items:
         """A reference set and then these items. A field that one of them lacks is null there."""
+        if self.vectors is not None and reference.vectors is not None:
+            sizes = [vectors.to_numpy().shape[1] for vectors in (self.vectors, reference.vectors)]
+            if sizes[0] != sizes[1]:
+                raise InputError(
+                    f"The input's vectors have {sizes[0]} numbers and the reference's {sizes[1]}. "
+                    "Embed both with one model."
+                )
         parts = [
             pl.DataFrame(part.columns() | {"id": pl.repeat(None, len(part), eager=True)})
             for part in (reference, self)

@@ -76,14 +76,13 @@ class Given:
             self.conflicts = Conflicts(Texts(texts, settings), work, paraphrases=True)
 
     def prepare(self, items: Ints, threshold: float) -> None:
-        items = items[self._vectors.is_not_null().to_numpy()[items]]
-        vectors: Matrix = self._vectors.gather(items).to_numpy()
+        vectors: Matrix = self._vectors.to_numpy()  # A missing one is all NaN.
         norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
-        good = np.isfinite(norms) & (norms > 0)
-        self.readable[items[good]] = True
-        unit = vectors[good]
-        unit /= norms[good, None].astype(np.float32)
-        self._search = VectorSearch(items[good], unit, threshold, self._work)
+        items = items[norms[items] > 0]
+        self.readable[items] = True
+        unit = vectors[items]
+        unit /= norms[items, None].astype(np.float32)
+        self._search = VectorSearch(items, unit, threshold, self._work)
 
     def notes(self) -> dict[str, Flags]:
         return {"no vector": ~self.readable}
