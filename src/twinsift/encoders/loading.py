@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,10 +31,11 @@ def load(model: Any) -> Model:
         return ObjectModel(model)
     if model.lower() == "none":
         raise SettingError("Matching by meaning needs a model, not none. Leave --model out.")
-    folder = Path(os.path.expanduser(model))  # noqa: PTH111 (Path's raises for an unknown user)
-    if os.path.isdir(folder):  # noqa: PTH112 (Path's raises for an overlong name)
-        return _load(folder.resolve())
-    if folder.is_absolute() or model.startswith((".", "~")) or model.count("/") > 1:
+    # Path raises for an unknown user's home, and for an overlong name.
+    with suppress(OSError, RuntimeError):
+        if (folder := Path(model).expanduser()).is_dir():
+            return _load(folder.resolve())
+    if Path(model).is_absolute() or model.startswith((".", "~")) or model.count("/") > 1:
         raise SettingError(f"The model {model} is not a folder. Pass a folder or a model's name.")
     return _load(model if "/" in model else f"sentence-transformers/{model}")
 
@@ -60,20 +60,21 @@ def _default_from(graph: Path, tokenizer: Path) -> Model:
 
 def _default() -> Model:
     def fetch(name: str) -> Path:
+        if path := _cached(_DEFAULT_REPOSITORY, name, _DEFAULT_REVISION):
+            return path
         with _hub(_DEFAULT_REPOSITORY) as hub:
-            return _cached(_DEFAULT_REPOSITORY, name, _DEFAULT_REVISION) or Path(
-                hub.hf_hub_download(_DEFAULT_REPOSITORY, name, revision=_DEFAULT_REVISION)
-            )
+            return Path(hub.hf_hub_download(_DEFAULT_REPOSITORY, name, revision=_DEFAULT_REVISION))
 
     return _default_from(fetch("onnx/model.onnx"), fetch("tokenizer.json"))
 
 
 def _from_folder(folder: Path) -> Model:
-    graph, tokenizer = find_graph(folder), folder / "tokenizer.json"
-    if graph and tokenizer.is_file() and digest(graph) == _DEFAULT_DIGEST:
-        return _default_from(graph, tokenizer)
     if recipe := find_recipe(folder):
         return OnnxModel(recipe)
+    graph, tokenizer = find_graph(folder), folder / "tokenizer.json"
+    # The default's repository does not describe its pooling, so a copy is known by its weights.
+    if graph and tokenizer.is_file() and digest(graph) == _DEFAULT_DIGEST:
+        return _default_from(graph, tokenizer)
     if not _has_weights(folder):
         raise SettingError(
             f"{folder} holds no model that twinsift can run. It needs model.safetensors, or "
@@ -96,15 +97,22 @@ def _sentence_transformers(model: str | Path) -> Any:
 
 def _fetch(repository: str) -> Path:
     """The repository's folder in the cache, with no more of it fetched than can be used."""
+    # Without modules.json the pooling is unknown, unless the repository is known to have none.
+    asked = _client().try_to_load_from_cache(repository, "modules.json") is not None
+    if found := _cached(repository, "modules.json") or (
+        asked and _cached(repository, "config.json")
+    ):
+        folder = found.parent
+        if find_recipe(folder) or (_has_weights(folder) and find_spec("sentence_transformers")):
+            return folder
     with _hub(repository) as hub:
-        if config := _cached(repository, "config.json") or _cached(repository, "modules.json"):
-            folder = config.parent
-            if find_recipe(folder) or (_has_weights(folder) and find_spec("sentence_transformers")):
-                return folder
 
         def fetch(*patterns: str) -> Path:
             return Path(hub.snapshot_download(repository, allow_patterns=list(patterns)))
 
+        # Asking for it by name makes the cache remember its absence.
+        with suppress(hub.errors.EntryNotFoundError):
+            hub.hf_hub_download(repository, "modules.json")
         folder = fetch(*_DESCRIPTIONS, "onnx/model.onnx", "onnx/model.onnx_data")
         if not find_recipe(folder):
             _sentence_transformers(repository)
@@ -113,37 +121,39 @@ def _fetch(repository: str) -> Path:
         return folder
 
 
-def _cached(repository: str, name: str, revision: str | None = None) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+def _client() -> Any:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import huggingface_hub
 
-    found = try_to_load_from_cache(repository, name, revision=revision)
+    return huggingface_hub
+
+
+def _cached(repository: str, name: str, revision: str | None = None) -> Path | None:
+    found = _client().try_to_load_from_cache(repository, name, revision=revision)
     return Path(found) if isinstance(found, str) else None
 
 
 @contextmanager
 def _hub(repository: str) -> Iterator[Any]:
-    """The hub's client, with its warnings and failures reduced to one line."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub
-    from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
-
-    log = logging.getLogger("huggingface_hub")
-    level = log.level
-    log.setLevel(logging.ERROR)
+    """The hub's client once the hub answers, with its failures reduced to one line."""
+    hub = _client()
     try:
-        yield huggingface_hub
+        # A download retries for half a minute before it admits that there is no connection.
+        with suppress(hub.errors.RemoteEntryNotFoundError):
+            url = hub.hf_hub_url(repository, "config.json")
+            hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+        yield hub
     except Error:
         raise
-    except (HFValidationError, RepositoryNotFoundError) as fault:
-        raise SettingError(
-            f"Hugging Face has no model {repository} that you may read. "
-            "Check the name, or pass a folder as --model."
-        ) from fault
     except Exception as fault:  # The client passes on the errors of its HTTP library.
+        status = getattr(getattr(fault, "response", None), "status_code", None)
+        if status in (401, 403, 404) or isinstance(fault, hub.errors.HFValidationError):
+            raise SettingError(
+                f"Hugging Face has no model {repository} that you may read. "
+                "Check the name, or pass a folder as --model."
+            ) from fault
         raise SettingError(
             f"The model {repository} is not in the Hugging Face cache and cannot be fetched into "
             f"it. Run once with a connection, or run `hf download {repository} --local-dir DIR` "
             "elsewhere and pass --model DIR."
         ) from fault
-    finally:
-        log.setLevel(level)

@@ -19,6 +19,11 @@ from twinsift.work import Work
 _TEXTS_A_CALL = 256
 
 
+def _prompt(model: Any) -> str:
+    """What a SentenceTransformer puts before every text."""
+    return model.prompts.get(model.default_prompt_name) or ""
+
+
 class ObjectModel:
     """Any object with `encode`. It is called from one thread, and may use threads of its own."""
 
@@ -29,13 +34,12 @@ class ObjectModel:
         self._width: int | None = None
         library = sys.modules.get("sentence_transformers")
         self._known = library is not None and isinstance(encoder, library.SentenceTransformer)
-        self._tokenizer = ""
         self.split: Callable[[str], Tokens] = assume
         if self._known:
             backend = getattr(getattr(encoder, "tokenizer", None), "backend_tokenizer", None)
             if backend is not None and encoder.max_seq_length:
-                self._tokenizer = backend.to_str()
-                self.split = Splitter(self._tokenizer, encoder.max_seq_length)
+                prompt = encoder.tokenizer.tokenize(_prompt(encoder))
+                self.split = Splitter(backend.to_str(), encoder.max_seq_length - len(prompt))
 
     @cached_property
     def identity(self) -> str:
@@ -46,10 +50,9 @@ class ObjectModel:
                 f"cache cannot tell one {type(model).__name__} from another. "
                 "Give the model as a name or a folder, or leave cache out."
             )
-        prompt = model.prompts.get(model.default_prompt_name)
         # The tokenizer's own description changes as it is used, so only its vocabulary counts.
         vocabulary = sorted(model.tokenizer.get_vocab().items())
-        setup = (model, model.max_seq_length, model.truncate_dim, prompt, vocabulary)
+        setup = (model, model.max_seq_length, model.truncate_dim, _prompt(model), vocabulary)
         digest = hashlib.sha256(repr(setup).encode())
         for weights in model.state_dict().values():
             digest.update(weights.float().cpu().contiguous().numpy())

@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,7 +60,8 @@ class Splitter:
     def __init__(self, description: str, limit: int) -> None:
         from tokenizers import Tokenizer
 
-        self._tokenizer = tokenizer = Tokenizer.from_str(description)
+        tokenizer: Any = Tokenizer.from_str(description)
+        self._tokenizer = tokenizer
         tokenizer.no_padding()
         tokenizer.no_truncation()
         sample = tokenizer.encode("a")
