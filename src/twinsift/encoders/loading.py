@@ -99,9 +99,8 @@ def _fetch(repository: str) -> Path:
     """The repository's folder in the cache, with no more of it fetched than can be used."""
     # Without modules.json the pooling is unknown, unless the repository is known to have none.
     asked = _client().try_to_load_from_cache(repository, "modules.json") is not None
-    if found := _cached(repository, "modules.json") or (
-        asked and _cached(repository, "config.json")
-    ):
+    found = _cached(repository, "modules.json") or _cached(repository, "config.json")
+    if asked and found:
         folder = found.parent
         if find_recipe(folder) or (_has_weights(folder) and find_spec("sentence_transformers")):
             return folder
