@@ -256,7 +256,7 @@ def test_a_model_that_is_not_there_or_is_broken_is_named(copy: Path, tmp_path: P
     (broken / "tokenizer.json").write_text("{")
     faults = {
         "none": "needs a model",
-        "two words": "no model sentence-transformers/two words",
+        "two words": "Cannot load the model sentence-transformers/two words",
         tmp_path / "absent": "is not a folder",
         tmp_path: "holds no model",
         broken: "Cannot load the model",

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -80,10 +82,16 @@ def _from_folder(folder: Path) -> Model:
             f"{folder} holds no model that twinsift can run. It needs model.safetensors, or "
             "model.onnx with tokenizer.json, modules.json and the pooling's config.json."
         )
-    library = _sentence_transformers(folder)
-    return ObjectModel(
-        library.SentenceTransformer(str(folder), trust_remote_code=False, local_files_only=True)
-    )
+    load_folder = _sentence_transformers(folder).SentenceTransformer
+    # transformers draws a bar for loading weights even into a log.
+    bars = import_module("transformers.utils.logging")
+    shown = bars.is_progress_bar_enabled()
+    bars.disable_progress_bar()
+    try:
+        return ObjectModel(load_folder(str(folder), trust_remote_code=False, local_files_only=True))
+    finally:
+        if shown:
+            bars.enable_progress_bar()
 
 
 def _has_weights(folder: Path) -> bool:
@@ -141,12 +149,14 @@ def _hub(repository: str) -> Iterator[Any]:
         with suppress(hub.errors.RemoteEntryNotFoundError):
             url = hub.hf_hub_url(repository, "config.json")
             hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
-        yield hub
+        on_terminal = sys.stderr is not None and sys.stderr.isatty()
+        with nullcontext() if on_terminal else hub.utils.disable_progress_bars():
+            yield hub
     except Error:
         raise
     except Exception as fault:  # The client passes on the errors of its HTTP library.
         status = getattr(getattr(fault, "response", None), "status_code", None)
-        if status in (401, 403, 404) or isinstance(fault, hub.errors.HFValidationError):
+        if status in (401, 403, 404):
             raise SettingError(
                 f"Hugging Face has no model {repository} that you may read. "
                 "Check the name, or pass a folder as --model."
