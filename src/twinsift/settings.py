@@ -23,7 +23,7 @@ THRESHOLDS = {
     "url": 1.0,
     "letters": 0.8,
     "semantic": 0.92,
-    "image": 0.7,
+    "image": 0.65,
 }
 KEEP_RULES = ("first", "last", "longest", "fewest", "most")
 IGNORABLE = ("links", "numbers", "tags")

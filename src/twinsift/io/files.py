@@ -28,9 +28,9 @@ def read_paths(paths: Sequence[Path], settings: Settings) -> tuple[list[Table], 
     tables, read = [], []
     loose = len(paths) > 1 and all(is_picture(path) and path.is_file() for path in paths)
     if loose:  # The shell has expanded a glob.
-        root = Path(os.path.commonpath([path.absolute().parent for path in paths]))
+        shared = Path(os.path.commonpath([path.absolute().parent for path in paths]))
         files = list(dict.fromkeys(path.absolute() for path in paths))
-        return [_list_pictures(root, root, files, settings)], files
+        return [_list_pictures(shared, shared, files, settings)], files
     for path in paths:
         root, files = expand(path)
         read += files

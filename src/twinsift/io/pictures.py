@@ -7,7 +7,7 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes
@@ -44,6 +44,10 @@ def is_picture(path: Path) -> bool:
 
 def as_pictures(column: pl.Series, folder: Path | None) -> pl.Series:
     """A struct of `path` and `bytes`. A path is looked for in the folder, then the working one."""
+    if column.dtype == pl.Binary:  # Content is large, and is not copied.
+        return pl.DataFrame(
+            {"path": column.clear().cast(pl.String).clear(len(column)), "bytes": column}
+        ).to_struct()
     cells = [_cell(value, folder) for value in column.to_list()]
     paths = pl.Series([cell if isinstance(cell, str) else None for cell in cells], dtype=pl.String)
     data = pl.Series([cell if isinstance(cell, bytes) else None for cell in cells], dtype=pl.Binary)
@@ -114,9 +118,8 @@ def decode(cell: Cell, mode: str, side: int) -> tuple[Image, int]:
         raise Unreadable("image file not found")
     too_large = Unreadable(f"image over {MOST_PIXELS // 10**6} megapixels")
     try:
-        with ExitStack() as stack:
-            stream = io.BytesIO(cell) if isinstance(cell, bytes) else Path(cell).open("rb")  # noqa: SIM115
-            image: Image.Image = Image.open(stack.enter_context(stream), formats=_FORMATS)
+        with io.BytesIO(cell) if isinstance(cell, bytes) else Path(cell).open("rb") as stream:
+            image: Image.Image = Image.open(stream, formats=_FORMATS)
             pixels = image.width * image.height
             if pixels > MOST_PIXELS:
                 raise too_large
@@ -125,7 +128,8 @@ def decode(cell: Cell, mode: str, side: int) -> tuple[Image, int]:
             turn = _turn(image)
         image = _opaque(image, mode)
         if (factor := min(image.size) // side) > 1:
-            image = image.reduce(factor)
+            # By a power of 2, as JPEG does, so that every format gives the same pixels.
+            image = image.reduce(1 << factor.bit_length() - 1)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise too_large from None
     except (Unreadable, MemoryError):

@@ -100,7 +100,7 @@ class Source:
             flag = f"--keep {settings.keep_rule[:4]}{{}}"
             fields["rank"] = self._read(settings.rank_column, flag, as_ranks)
         named = {name: found.alias(name) for name, found in fields.items() if found is not None}
-        return Items(id=self._ids(settings.id).alias("id"), references=0, **named)
+        return Items(id=self._ids(settings.id).alias("id"), references=0, memo={}, **named)
 
     def take(self, mask: Mask) -> Any:
         """The chosen rows, in the type that came in. Files give a polars frame."""

@@ -77,7 +77,7 @@ def _numbers(row: int, cell: Any) -> NDArray[np.float32]:
 
 def _arrays(matrix: NDArray[np.float32]) -> pl.Series:
     """A row of nothing but NaN is how an array says that it has no vector."""
-    missing = np.isnan(matrix).all(axis=1)
+    missing = np.asarray(np.isnan(matrix).all(axis=1))
     for row in np.flatnonzero(~missing & ~np.isfinite(matrix).all(axis=1))[:1]:
         raise CellError(int(row), "the vector has a missing or infinite number. Embed it again.")
     vectors = pl.Series(matrix, dtype=pl.Array(pl.Float32, matrix.shape[1]))

@@ -20,9 +20,13 @@ SIDES = (SIDE, SIDE // 2, SIDE // 4)
 CELLS = sum(side * side for side in SIDES)
 _FAINT = 0.35  # An edge this strong, against the picture's mean, counts for half a strong one.
 _LEAST_OVERLAP = 0.6
+_LEAST_START = 0.15
 _LEAST_ROUGH = 0.45  # Under this, a pose is not worth refining at the next size.
-DRAWN = 0.4
-_TILES = 8
+DRAWN = 0.3
+"""From this flatness on, a picture is taken for a chart, a screenshot or a cut-out."""
+_TILE, _RIM = 8, 4  # In cells. The rim depends on how the borders were trimmed.
+_BLANK = 1.0  # So that regions with next to no edges agree.
+_TONES = 64  # Grey levels apart at which two regions of drawings score 0.
 
 Singles = NDArray[np.float32]
 
@@ -176,18 +180,37 @@ def _add(system: Floats, i: int, j: int, plain: float, u: float, uu: float, v: f
 
 
 @step
-def _worst_tile(room: Room) -> float:
-    """The lowest cosine in any part of the edges that `_cosine` left at full size."""
-    own, other, size, worst = room.own, room.other, SIDE // _TILES, 1.0
-    for top in range(0, SIDE - size + 1, size // 2):
-        for left in range(0, SIDE - size + 1, size // 2):
-            both = first = second = 0.5  # Where both are blank, they agree.
-            for row in range(top, top + size):
-                for at in range(row * SIDE + left, row * SIDE + left + size):
-                    both += own[0, at] * other[0, at] + own[1, at] * other[1, at]
-                    first += own[0, at] * own[0, at] + own[1, at] * own[1, at]
-                    second += other[0, at] * other[0, at] + other[1, at] * other[1, at]
-            worst = min(worst, both / np.sqrt(first * second))
+def _region(room: Room, side: int, top: int, left: int, size: int) -> float:
+    """The cosine in a square of the edges that `_cosine` left.
+
+    It is the lower of those of standing and of lying edges: any two texts share the lying ones.
+    """
+    own, other, lower = room.own, room.other, 1.0
+    for k in range(2):
+        both = first = second = _BLANK
+        for row in range(top, top + size):
+            for at in range(row * side + left, row * side + left + size):
+                # A photo may reach past the other, but a drawing that does has more to say.
+                if room.inside[at] or side == SIDE:
+                    both += own[k, at] * other[k, at]
+                    first += own[k, at] * own[k, at]
+                    second += other[k, at] * other[k, at]
+        lower = min(lower, both / np.sqrt(first * second))
+    return lower
+
+
+@step
+def _worst_tile(part: Bytes, room: Room) -> float:
+    """The lowest cosine in any small region at full size. A change of tone counts against it."""
+    worst = 1.0
+    for top in range(_RIM, SIDE - _RIM - _TILE + 1, _TILE // 2):
+        for left in range(_RIM, SIDE - _RIM - _TILE + 1, _TILE // 2):
+            tone = 0.0
+            for row in range(top, top + _TILE):
+                for at in range(row * SIDE + left, row * SIDE + left + _TILE):
+                    tone += room.grey[at] - part[at]
+            same_tone = 1 - abs(tone) / _TILE**2 / _TONES
+            worst = min(worst, same_tone, _region(room, SIDE, top, left, _TILE))
     return worst
 
 
@@ -204,8 +227,8 @@ def likeness(part: Bytes, whole: Bytes, flat: float, room: Room) -> float:
             break
         _own_edges(part, side, room)
         cosine = _cosine(whole, side, room)
-        for _ in range(6):
-            if cosine <= 0 or cosine > 0.9999:
+        for steps in range(6):
+            if cosine < min(_LEAST_START + 0.15 * steps, _LEAST_ROUGH) or cosine > 0.9999:
                 break
             _improve(side, room)
             before, cosine = cosine, _cosine(whole, side, room)
@@ -213,4 +236,4 @@ def likeness(part: Bytes, whole: Bytes, flat: float, room: Room) -> float:
                 break
         if cosine < _LEAST_ROUGH:
             return 0.0
-    return max(_worst_tile(room), 0.0) if drawn else cosine
+    return _worst_tile(part, room) if drawn else _region(room, SIDES[1], 0, 0, SIDES[1])

@@ -21,10 +21,11 @@ from twinsift.kernels.setjoin import Ranges
 
 WINDOWS = 192
 SURE_BITS = 40
-_MOST_WRONG_EVEN, _MOST_WRONG = 7, 16
+_MOST_WRONG_EVEN, _MOST_WRONG = 7, 15
 _MOST_WRONG_TWIN = 4
 _CENTRE, _WHOLE = 0, 4  # Where a view starts: its even and odd words, and then their masks.
-_CACHED = 128
+_SAME_HUE = 0.8
+_CACHED = 16
 
 
 class Pictures(NamedTuple):
@@ -37,7 +38,9 @@ class Pictures(NamedTuple):
     shape: Floats
     """The short side as a share of the width, and of the height."""
     flat: Floats
-    """The share of it that has the commonest tone."""
+    """How much of it is of one tone, from 0 to 1."""
+    hue: Floats
+    """A drawing's main colour, as a unit vector of chroma. Zeros for a photo or no clear colour."""
 
 
 @step
@@ -55,15 +58,20 @@ def _as_wholes(views: Hashes, part: int, whole: int) -> tuple[int, int]:
 
 
 @step
-def _agrees(even: Hashes, odd: Hashes, views: Hashes, part: int, whole: int) -> bool:
-    code, mask, least = views[part, _CENTRE], views[part, _CENTRE + 2], 64
-    for k in range(WINDOWS):  # Nearly all the time goes here, and the even word mostly settles it.
-        least = min(least, popcount((even[whole, k] ^ code) & mask))
-    fewest = min(_as_wholes(views, part, whole))
-    if least <= _MOST_WRONG_EVEN:
-        for k in range(WINDOWS):
-            fewest = min(fewest, min(_wrong(views, part, _CENTRE, even[whole, k], odd[whole, k])))
-    return fewest <= _MOST_WRONG
+def _nearest(pictures: Pictures, part: int, whole: int, mirrored: int) -> tuple[int, int]:
+    """How many bits are wrong in the window that is most like a centre, and which it is."""
+    best = 1 << 20
+    for k in range(WINDOWS):
+        even, odd = pictures.even[whole, k], pictures.odd[whole, k]
+        plain, flipped = _wrong(pictures.views, part, _CENTRE, even, odd)
+        best = min(best, (flipped if mirrored else plain) << 8 | k)
+    return best >> 8, best & 255
+
+
+@step
+def _agrees(pictures: Pictures, part: int, whole: int) -> bool:
+    least = min(_nearest(pictures, part, whole, 0)[0], _nearest(pictures, part, whole, 1)[0])
+    return least <= _MOST_WRONG
 
 
 @kernel
@@ -80,17 +88,28 @@ def search(
 
     Members are taken a few at a time for all probes, so that their codes come from the cache.
     """
-    even, odd, views = pictures.even, pictures.odd, pictures.views
+    even, views = pictures.even, pictures.views
     for first in range(0, len(members), _CACHED):
         for at in range(len(probes)):
             a = probes[at]
             for span in range(ranges.offsets[at], ranges.offsets[at + 1] if a >= 0 else 0):
                 low, high = max(ranges.low[span], first), min(ranges.high[span], first + _CACHED)
                 for place in range(low, high):
-                    if turns[place] > probe_turns[at]:
-                        b = members[place]
-                        if _agrees(even, odd, views, a, b) or _agrees(even, odd, views, b, a):
-                            found[at, place] = True
+                    if turns[place] <= probe_turns[at]:
+                        continue
+                    # Nearly all the time goes here, and the even words mostly settle it.
+                    b, a_in_b, b_in_a = members[place], 64, 64
+                    for k in range(WINDOWS):
+                        wrong = (even[b, k] ^ views[a, _CENTRE]) & views[a, _CENTRE + 2]
+                        a_in_b = min(a_in_b, popcount(wrong))
+                        wrong = (even[a, k] ^ views[b, _CENTRE]) & views[b, _CENTRE + 2]
+                        b_in_a = min(b_in_a, popcount(wrong))
+                    found[at, place] = (
+                        min(min(_as_wholes(views, a, b)), min(_as_wholes(views, b, a)))
+                        <= _MOST_WRONG
+                        or (a_in_b <= _MOST_WRONG_EVEN and _agrees(pictures, a, b))
+                        or (b_in_a <= _MOST_WRONG_EVEN and _agrees(pictures, b, a))
+                    )
 
 
 @step
@@ -105,12 +124,7 @@ def _laid_on(pictures: Pictures, crops: Floats, part: int, whole: int, room: Roo
             least = _as_wholes(views, part, whole)[mirrored]
             pose[0], pose[2], pose[4], pose[5] = 1, 0, 1, 0
         else:
-            least, window = 2 * SURE_BITS, 0
-            for k in range(WINDOWS):
-                even, odd = pictures.even[whole, k], pictures.odd[whole, k]
-                wrong = _wrong(views, part, _CENTRE, even, odd)[mirrored]
-                if wrong < least:
-                    least, window = wrong, k
+            least, window = _nearest(pictures, part, whole, mirrored)
             scale, along, across = crops[window, 0], crops[window, 1], crops[window, 2]
             x, y = (along, across) if wide <= high else (across, along)
             pose[0], pose[2] = scale * wide / pictures.shape[part, 0], x * (1 - scale * wide)
@@ -124,7 +138,11 @@ def _laid_on(pictures: Pictures, crops: Floats, part: int, whole: int, room: Roo
 @kernel
 def scores(pictures: Pictures, crops: Floats, a: Ints, b: Ints, room: Room, out: Floats) -> None:
     """Each pair's cosine, the better of its two ways round."""
+    hue = pictures.hue
     for at in range(len(a)):
+        likeness_of_hue = hue[a[at], 0] * hue[b[at], 0] + hue[a[at], 1] * hue[b[at], 1]
+        if likeness_of_hue != 0 and likeness_of_hue < _SAME_HUE:
+            continue
         for way in range(2):
             part, whole = (a[at], b[at]) if way else (b[at], a[at])
             out[at] = max(out[at], _laid_on(pictures, crops, part, whole, room))

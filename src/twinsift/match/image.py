@@ -26,7 +26,7 @@ from twinsift.work import Work
 
 _LOGO = "image is on many unrelated texts"
 _PICTURES_A_JOB, _PAIRS_A_JOB, _PROBES_A_STEP = 16, 256, 64
-_POWER = 4  # A model's cosines run high. This brings them to the scale of the others.
+_POWER = 5  # A model's cosines run high. This brings them to the scale of the others.
 _SLACK = 1e-3  # More than single precision and rounding can move a cosine.
 
 
@@ -77,8 +77,10 @@ class Image:
         def read(first: int) -> None:
             for row, key in enumerate(self._keys[first : first + _PICTURES_A_JOB], first):
                 if earlier := known.get(key):
-                    for into, column in zip(pictures, earlier.pictures, strict=True):
-                        into[row] = column[earlier.row]
+                    for field in Pictures._fields:
+                        getattr(pictures, field)[row] = getattr(earlier.pictures, field)[
+                            earlier.row
+                        ]
                     continue
                 try:
                     pixels = describe(cells_of(self._cell(row))[0], pictures, row)

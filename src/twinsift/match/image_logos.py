@@ -11,7 +11,7 @@ from twinsift.arrays import Flags, Ints
 
 _FEWEST, _MOST = 10, 100
 """Texts on one picture: with fewer it is never a logo, with more it always is."""
-_RELATED = 0.05
+_RELATED = 0.08
 _OPENING = 300
 # Short words are mostly those that all texts share. Unspaced scripts are read in pairs.
 _WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]{2}|[\p{L}\p{M}]{5,}"
