@@ -44,7 +44,6 @@ _LOWEST = np.argsort(_FREQUENCY, kind="stable")[1:]
 # Mirroring negates the waves that are odd from left to right, and keeps the others.
 _WAVE = np.concatenate([_LOWEST[_ACROSS[_LOWEST] % 2 == odd][:n] for odd in (0, 1) for n in _BITS])
 _LAYER = np.tile(np.repeat(np.arange(len(_BITS)), _BITS), 2)
-_LAYER_MEAN = ((_LAYER[:, None] == _LAYER) / np.bincount(_LAYER)[_LAYER]).astype(np.float32)
 
 
 def blank(count: int) -> Pictures:
@@ -83,7 +82,7 @@ def describe(cell: Cell, into: Pictures, row: int) -> int:
     wide = image.width >= image.height or short == 1
     spectra = _spectra(_layers(sizes[0]), short, wide)
     # In a symmetric drawing most amplitudes are 0, and noise must not pick their signs.
-    spectra += np.interp(flat, [DRAWN, 2 * DRAWN], [0, _NUDGE]) * (np.abs(spectra) @ _LAYER_MEAN)
+    spectra += np.interp(flat, [DRAWN, 2 * DRAWN], [0, _NUDGE]) * _layer_means(np.abs(spectra))
     codes = _words(spectra > 0)
     into.even[row], into.odd[row] = codes[:WINDOWS].T
     into.views[row] = np.hstack([codes[WINDOWS:], _words(_surest(spectra[WINDOWS:]))]).ravel()
@@ -187,10 +186,15 @@ def _spectra(layers: Singles, short: float, wide: bool) -> Singles:
     return np.hstack(parts).T
 
 
+def _layer_means(values: Singles) -> Singles:
+    """Not a matrix product: at this size, BLAS would start threads that fight with ours."""
+    return np.stack([values[:, k == _LAYER].mean(axis=1) for k in range(len(_BITS))], 1)[:, _LAYER]
+
+
 def _surest(spectra: Singles) -> Flags:
     """The bits of each word whose amplitudes are large for their layer and frequency."""
     strength = np.abs(spectra) * _FREQUENCY[_WAVE] ** 0.7
-    strength /= strength @ _LAYER_MEAN + 1e-9
+    strength /= _layer_means(strength) + 1e-9
     return np.argsort(np.argsort(-strength.reshape(-1, 64), kind="stable")) < SURE_BITS
 
 
