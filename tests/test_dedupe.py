@@ -310,6 +310,14 @@ def test_spellings_of_one_url_match():
     assert result.table["note"].to_list()[-4:] == ["no URL"] * 4
 
 
+def test_what_one_of_several_rules_cannot_read_is_reported():
+    rows = [{"text": "one", "url": None}, {"text": "two", "url": "a.example/2"}]
+    result = twinsift.dedupe(rows, match=["near", "url"])
+    assert result.table["note"].to_list() == [None, None]
+    assert result.summary().endswith("Not compared by url: 1 no URL.")
+    assert "url cannot read both (no URL)" in result.explain(0, 1).reason
+
+
 def test_find_duplicate_texts_gives_the_r_example():
     texts = [
         "Poll results: 12 votes https://t.co/a",
@@ -354,6 +362,7 @@ def test_find_duplicate_texts_skips_short_texts_and_checks_no_conflict():
         ({"window": "6"}, "6h"),
         ({"window": "1M"}, "30m"),
         ({"window": "6h"}, "published"),
+        ({"vectors": "v"}, "--match semantic"),
         ({"cross_only": True}, "--against"),
         ({"ignore_pattern": "("}, "unclosed group"),
         ({"stem": "klingon"}, "english"),

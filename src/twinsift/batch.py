@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from twinsift.errors import SettingError
 from twinsift.group import group
 from twinsift.io import Source, load
 from twinsift.match.matcher import Matcher
 from twinsift.result import Result
+from twinsift.result.summary import rule_gaps
 from twinsift.result.table import tabulate
 from twinsift.settings import Settings
 
@@ -45,6 +47,8 @@ def dedupe(data: Any, **settings: Any) -> Result:
 
 def read_and_run(data: Any, settings: Settings) -> Result:
     """`dedupe`, for settings that are checked already."""
+    if settings.vectors is not None and "semantic" not in settings.match:
+        raise SettingError("vectors are for the semantic rule. Pass --match semantic.")
     source = load(data, settings)
     against = settings.against
     reference = None if against is None else load(against, settings, reference=True)
@@ -61,4 +65,7 @@ def _run(
     matcher.prepare(np.flatnonzero(original == np.arange(len(items))))
     owner = group(matcher, original)
     table = tabulate(matcher, original, owner, given.id)
-    return Result(table, items, settings, source, reference, partial(_run, source, reference, memo))
+    gaps = rule_gaps(matcher, original)
+    return Result(
+        table, gaps, items, settings, source, reference, partial(_run, source, reference, memo)
+    )

@@ -117,6 +117,8 @@ def _name(value: Any) -> str:
 def _path(value: Any) -> Path:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise ValueError(f"must be the path of a folder, not {value!r}")
+    if Path(value).expanduser().is_file():
+        raise ValueError(f"must be a folder, and {value} is a file")
     return Path(value).expanduser()
 
 

@@ -176,11 +176,13 @@ class Source:
             if any(field in part for part in parts)
         }
 
-    def _pictures(self, name: str) -> pl.Series:
+    def _pictures(self, name: str, optional: bool) -> pl.Series:
         """Plain values stand for pictures. Each file has its own folder for relative paths."""
         parts = [as_pictures(_gap(0), None)]
         for table in self.tables:
             cells = table.get("text" if table.bare else "image" if table.pictures else name)
+            if optional and (cells is None or (table.bare and not table.pictures)):
+                cells = _gap(table.height)
             if cells is None and (table.names or table.height):
                 raise _no_column(table, name, "--image {}")
             parts += [] if cells is None else [as_pictures(cells, table.folder)]

@@ -10,7 +10,7 @@ from twinsift.arrays import Bytes, Hashes, Ints, Ints32
 from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
 from twinsift.kernels.jit import ODD, kernel, mix, step
 from twinsift.kernels.machine import eight_bytes
-from twinsift.kernels.words import COMMA, LOWER_CASE, MINUS, POINT, Words, decode, short_hash
+from twinsift.kernels.words import COMMA, LOWER_CASE, MINUS, POINT, Words, decode, piece, short_hash
 
 FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON, BYLINE = 1, 2, 4, 8, 16, 32, 64, 128
 FACT = FIGURE | DATE | NAME
@@ -21,6 +21,7 @@ LEAD = 40  # In a longer one, the figures in this many opening words are.
 # the opening words of a short text, where a notice says whom it is about.
 BRIEF, OPENING = 60, 12
 
+_YET, _TO, _AM, _PM = map(piece, ("yet", "to", "am", "pm"))
 _BYLINE_WORDS = 14
 _T, _N, _SPACE, _PLUS, _NEW_LINE = b"tn +\n"
 _APOSTROPHES = tuple(map(ord, "'’ʼ`"))
@@ -131,8 +132,18 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 out.values[at] = _number_value(
                     words.data, mark >> 8, words.stops[at], out.values[at]
                 )
-            elif word == short_hash(np.uint64(_T)) and at > first and _is_contracted_not(words, at):
+            elif (
+                word == short_hash(np.uint64(_T)) and at > first and _is_contracted_not(words, at)
+            ) or (
+                word == short_hash(_TO) and at > first and words.hashes[at - 1] == short_hash(_YET)
+            ):
                 kind = NEGATION
+            elif (
+                word in (short_hash(_AM), short_hash(_PM))
+                and at > first
+                and words.marks[at - 1] & DIGIT
+            ):
+                kind = FIGURE
             elif words.data[mark >> 8] == MINUS:
                 kind = NEGATION  # The sign of -$5 or BBB-.
             elif at > first and out.kinds[at - 1] and words.stops[at] - (mark >> 8) == 1:

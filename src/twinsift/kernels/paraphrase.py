@@ -241,10 +241,11 @@ def _roles(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
                 continue
             mine, theirs = _voice(facts, x + 1, y), _voice(facts, min(p, q) + 1, max(p, q))
             if p < q and min(mine, theirs) == _ACTIVE and max(mine, theirs) == _AGENT:
-                start, stop = (x, y) if mine == _AGENT else (p, q)
-                # "X was beaten by Y" against "X beat Y", with no room for other parties.
-                passive = _is(facts, start + 1, _AUXILIARIES) and stop - start <= 6
-                if passive and (q - p if mine == _AGENT else y - x) <= 4:
+                passive, active = ((x, y), (p, q)) if mine == _AGENT else ((p, q), (x, y))
+                # "X was beaten by Y" or "X beaten by Y" against "X beat Y", with no other party.
+                verb = passive[0] + 1
+                same = _is(facts, verb, _AUXILIARIES) or _same_start(facts, verb, active[0] + 1) > 2
+                if same and passive[1] - passive[0] <= 6 and active[1] - active[0] <= 4:
                     return x, q
             elif q < p and mine == theirs != _UNRELATED:
                 if _same_sides(facts, a, x, b, q) and _same_sides(facts, a, y, b, p):
@@ -257,9 +258,24 @@ def _roles(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
 
 
 @step
+def _displaced(facts: Facts, own: int, mine: Side, theirs: Side) -> int:
+    """Their figure that follows the same two words as one of my own, or -1."""
+    for at in range(theirs.start + 2, theirs.end if own >= mine.first + 2 else 0):
+        same = facts.values[at - 1] == facts.values[own - 1]
+        same &= facts.values[at - 2] == facts.values[own - 2]
+        if same and facts.marks[at] & facts.marks[own] & DIGIT:
+            return at
+    return -1
+
+
+@step
 def _read(facts: Facts, a: Side, b: Side, short: bool, places: Ints32) -> tuple[int, int, int]:
     for kinds, reason in ((FIGURE, _FIGURE), (DATE, _DATE)):
         x, y = _own(facts, kinds, a, b, a.start), _own(facts, kinds, b, a, b.start)
+        if x >= 0 > y:
+            y = _displaced(facts, x, a, b)
+        elif y >= 0 > x:
+            x = _displaced(facts, y, b, a)
         if x >= 0 and y >= 0:
             return reason, x, y
     if not short:

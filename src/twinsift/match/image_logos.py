@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from os.path import commonprefix
 
 import numpy as np
 import polars as pl
 
 from twinsift.arrays import Flags, Ints
 
-_FEWEST, _MOST = 10, 100
+_FEWEST, _MOST = 6, 100
 """Texts on one picture: with fewer it is never a logo, with more it always is."""
 _RELATED = 0.08
 _OPENING = 300
@@ -40,9 +42,20 @@ def on_unrelated_texts(picture: Ints, texts: Sequence[pl.Series]) -> Flags:
     return np.isin(picture, logos)
 
 
+def _unsigned(texts: pl.Series) -> pl.Series:
+    """Without a dateline or a sign-off that all have: a logo's texts share their publisher."""
+    start = commonprefix(texts.str.replace(r"^[^()]{0,30}\(", "(").to_list())
+    end = commonprefix(texts.str.reverse().to_list())[::-1]
+    if start.startswith("(") and ")" in start:
+        texts = texts.str.replace(r"^[^)]*\)", "")
+    if sign_off := re.search(r"(?:\s[-|–—]|\.)\s.*", end, re.DOTALL):
+        texts = texts.str.strip_suffix(sign_off[0])
+    return texts
+
+
 def _relatedness(texts: pl.Series) -> float:
     """The mean cosine of the texts' sets of words, over all pairs."""
-    sets = [set(words) for words in texts.str.extract_all(_WORD).to_list()]
+    sets = [set(words) for words in _unsigned(texts).str.extract_all(_WORD).to_list()]
     cosines = [
         len(a & b) / (len(a) * len(b) or 1) ** 0.5 for k, a in enumerate(sets) for b in sets[:k]
     ]

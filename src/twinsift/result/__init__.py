@@ -29,6 +29,7 @@ class Result:
 
     table: pl.DataFrame
     """One row for each input row, in input order."""
+    _gaps: list[str]
     _items: Items
     settings: Settings
     source: Source
@@ -62,7 +63,8 @@ class Result:
     def summary(self) -> str:
         """How many were kept, the largest groups, and what was not compared and why."""
         unread = [part for table in self.source.tables for part in table.passed_over]
-        return summarise(self.table, self._items, unread)
+        gaps = [f"Not read, for it has no column of texts: {part}." for part in unread]
+        return summarise(self.table, self._items, self._gaps + gaps)
 
     def pairs(self) -> pl.DataFrame:
         """Every matching pair, in input order: `id_a`, `id_b`, `match`, `similarity`."""

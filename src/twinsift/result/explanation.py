@@ -61,8 +61,14 @@ def explain(items: Items, settings: Settings, a: int, b: int) -> Explanation:
     elif clash := next((conflicts[name] for name in reached if name in conflicts), None):
         reason = f"they conflict: {clash}"
     else:
-        missed = [name for name in scores if name not in reached]
-        reason = f"{missed[0]} is under its threshold"
-        if len(missed) > 1:
-            reason = f"{' and '.join(missed)} are under their thresholds"
+        causes = []
+        for name, rule in matcher.rules.items():
+            if scores[name] is None:
+                note = next(
+                    note for note, fits in rule.notes().items() if fits[~rule.readable].any()
+                )
+                causes.append(f"{name} cannot read both ({note})")
+            elif name not in reached:
+                causes.append(f"{name} is under its threshold")
+        reason = ", and ".join(causes)
     return Explanation(matched >= 0, reason, scores, dict(settings.match), conflicts)

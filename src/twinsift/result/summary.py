@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import polars as pl
 
+from twinsift.arrays import Ints
 from twinsift.items import Items
+from twinsift.match.matcher import Matcher
 
 _LARGEST = 3
 _WIDTH = 70
@@ -24,8 +26,8 @@ def headline(table: pl.DataFrame) -> str:
     )
 
 
-def summarise(table: pl.DataFrame, items: Items, unread: list[str]) -> str:
-    """The headline, the largest groups, and what was not compared."""
+def summarise(table: pl.DataFrame, items: Items, gaps: list[str]) -> str:
+    """The headline, the largest groups, and what was not compared, which ends with `gaps`."""
     lines = [headline(table)]
     if "in_reference" in table.columns:
         lines.append(f"Matched the reference: {counted(int(table['in_reference'].sum()), 'item')}.")
@@ -47,13 +49,26 @@ def summarise(table: pl.DataFrame, items: Items, unread: list[str]) -> str:
     if len(notes):
         reasons = ", ".join(f"{count:,} {note}" for note, count in notes.iter_rows())
         lines.append(f"Kept without comparing: {reasons}.")
-    lines += [f"Not read, for it has no column of texts: {part}." for part in unread]
-    return "\n".join(lines)
+    return "\n".join(lines + gaps)
+
+
+def rule_gaps(matcher: Matcher, original: Ints) -> list[str]:
+    """What each rule could not read among the items that another rule did compare."""
+    lines = []
+    for name, rule in matcher.rules.items() if len(matcher.rules) > 1 else ():
+        left, reasons = matcher.readable[original], []
+        for note, fits in rule.notes().items():
+            if count := int((left & fits[original]).sum()):
+                reasons.append(f"{count:,} {note}")
+            left &= ~fits[original]
+        if reasons:
+            lines.append(f"Not compared by {name}: {', '.join(reasons)}.")
+    return lines
 
 
 def _excerpt(items: Items, row: int) -> str:
     """One short line, with nothing in it that a terminal would obey."""
     fields = (column[row] for column in (items.title, items.text, items.url) if column is not None)
-    start = next(filter(None, fields), "")[: 10 * _WIDTH]
+    start = next(filter(None, fields), str(items.id[row]))[: 10 * _WIDTH]
     line = " ".join("".join(c if c.isprintable() else " " for c in start).split())
     return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."
