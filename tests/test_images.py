@@ -220,6 +220,21 @@ def test_a_logo_joins_no_articles_but_a_wire_photo_does(articles):
     assert result.regroup(match="image").table["note"][0] == "image is on many unrelated texts"
 
 
+@pytest.mark.parametrize(
+    "signed", ["{} - The Daily Harbour Post", "LEEDS (Daily Harbour Post) - {}"]
+)
+def test_a_publishers_name_does_not_make_a_logos_texts_related(signed):
+    rng, logo = random.Random(0), saved(photo(1))
+    rows = [{"text": signed.format(words(rng, 5)), "image": logo} for _ in range(7)]
+    assert twinsift.dedupe(rows, match=["near", "image"]).kept == rows
+
+
+def test_a_reference_of_texts_alone_is_compared_by_text():
+    rows = [{"text": text, "image": saved(photo(k))} for k, text in enumerate(["one", "two"])]
+    for reference in (["one"], [{"text": "one"}]):
+        assert twinsift.dedupe(rows, match=["near", "image"], against=reference).kept == rows[1:]
+
+
 def every_score(rows, **given):
     settings = Settings().update({"match": "image"} | given)
     matcher = Matcher(load(rows, settings).items(settings), settings)

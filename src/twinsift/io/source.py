@@ -87,7 +87,8 @@ class Source:
         names = {field: getattr(settings, field) or usual for field, usual in _USUAL.items()}
         fields: dict[str, pl.Series | None] = {**self._content(settings, names)}
         if "image" in settings.match:
-            fields["image"] = self._pictures(settings.image or "image")
+            optional = self.reference and len(settings.match) > 1
+            fields["image"] = self._pictures(settings.image or "image", optional)
         if "semantic" in settings.match and settings.vectors is not None:
             fields["vectors"] = self._vectors(settings)
         if not self.reference and settings.time:

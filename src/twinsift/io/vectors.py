@@ -16,6 +16,8 @@ from twinsift.io.table import CellError, quoted
 
 def as_vectors(column: pl.Series) -> pl.Series:
     """A column of lists, arrays or JSON text. An empty cell or list is a missing vector."""
+    if isinstance(column.dtype, pl.Array) and column.dtype.inner == pl.Float32:
+        return _arrays(column.to_numpy())
     if isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_numeric():
         lists = column.cast(pl.List(pl.Float32))
         sizes = lists.list.len().fill_null(0).to_numpy()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -42,10 +42,15 @@ def on_unrelated_texts(picture: Ints, texts: Sequence[pl.Series]) -> Flags:
     return np.isin(picture, logos)
 
 
+def _shared_start(texts: pl.Series) -> str:
+    columns = takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))
+    return "".join(column[0] for column in columns)
+
+
 def _unsigned(texts: pl.Series) -> pl.Series:
     """Without a dateline or a sign-off that all have: a logo's texts share their publisher."""
-    start = commonprefix(texts.str.replace(r"^[^()]{0,30}\(", "(").to_list())
-    end = commonprefix(texts.str.reverse().to_list())[::-1]
+    start = _shared_start(texts.str.replace(r"^[^()]{0,30}\(", "("))
+    end = _shared_start(texts.str.reverse())[::-1]
     if start.startswith("(") and ")" in start:
         texts = texts.str.replace(r"^[^)]*\)", "")
     if sign_off := re.search(r"(?:\s[-|–—]|\.)\s.*", end, re.DOTALL):
