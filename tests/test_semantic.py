@@ -39,6 +39,11 @@ def conflict(a, b):
         ("Minister resigns over costs", "Minister refuses to resign over costs", "negation"),
         ("The tunnel has reopened", "The tunnel has yet to reopen", "negation"),
         ("Polls close at 8 am today", "Voting ends today at 8 pm", "figure"),
+        ("Acme raises $5 million", "Acme has raised $5", "figure"),
+        ("Acme cuts twenty-five jobs", "Acme to cut twenty jobs", "figure"),
+        ("The final ends 2-1", "It is 2-2 in the final", "figure"),
+        ("The rate went to 5% from 4%", "The rate moved from 5% to 4%", "order"),
+        ("A fall for the Indonesian bank", "Shares of the bank fell in India", "name"),
         ("Toll rises to 12", "Toll rises to 120, with 12 missing", "figure"),
         ("Google sued by Oracle over patents", "Google sues Oracle over patents", "order"),
         ("Apple buys a chip maker", "A maker of chips is bought by Google", "name"),
@@ -142,6 +147,12 @@ def test_what_the_model_cannot_read_is_kept_unless_it_is_equal(pair):
     assert table["keep"].all()
     assert all("multilingual" in note for note in table["note"])
     assert run(*pair, f"{pair[0]}!").kept == pair
+
+
+def test_equal_long_texts_match_though_the_model_cannot_read_their_ends():
+    text = f"{ARTICLE} {'วันนี้อากาศดีมาก ' * 40}"
+    for other in (text.upper(), text.replace(" ", " - ")):
+        assert run(text, other).kept == [text]
 
 
 def test_blanks_and_empty_inputs_give_a_valid_table():

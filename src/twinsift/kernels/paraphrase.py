@@ -23,6 +23,8 @@ _BY = piece("by")
 _ARTICLES, _JOINING = (tuple(map(piece, words.split())) for words in ("a an the", "and or with"))
 _AUXILIARIES = tuple(map(piece, ("is", "are", "was", "were", "be", "been", "being", "gets", "got")))
 _NATIONAL = tuple(map(piece, ("ish", "ese", "ian", "can", "ean", "ani", "eli", "aqi", "ans")))
+_SCALES = tuple(map(piece, ("100", "1000", "million", "billion", "trillion", *"123456789")))
+_FROM, _TO, _ISH = map(piece, ("from", "to", "ish"))
 _PARTICIPLE = piece("ed"), piece("en")
 _UNRELATED, _ACTIVE, _PASSIVE, _AGENT = range(4)  # The last is a passive with "by".
 _REACH = 12  # Two words further apart than this are not in one clause.
@@ -86,14 +88,19 @@ def _respells(facts: Facts, x: int, y: int, mine: Side, theirs: Side) -> bool:
             also_mine, y = also_mine and times(facts, mine, y) > 0, y + 1
         return k == size or (k >= max(2, size - 1) and not also_mine)  # New York is NYC.
     plural = size == same + 1 and _letter(facts, x, same) == ord("s")
-    return same >= max(3, _size(facts, y) - 2) and (plural or _ending(facts, x, 3) in _NATIONAL)
+    ending = _ending(facts, x, 3)
+    national = ending in _NATIONAL and size - same <= 3 + (ending == _ISH)
+    return same >= max(3, _size(facts, y) - 2) and (plural or national)
 
 
 @step
 def _is_own(facts: Facts, word: int, kinds: int, mine: Side, theirs: Side) -> bool:
     """Whether this is a fact of these kinds that they have in no form."""
-    if not facts.kinds[word] & kinds or times(facts, theirs, word):
+    if not facts.kinds[word] & kinds:
         return False
+    theirs_too = times(facts, theirs, word)
+    if theirs_too:  # A figure counts each time: 2-2 is not 2-1.
+        return facts.marks[word] & DIGIT != 0 and times(facts, mine, word) > theirs_too
     # "A" is an article at the start, and in "Meets A Minister". In "Series A notes" it is a name.
     capitals = word + 1 < mine.stop and facts.marks[word + 1] & (UPPER | LOWER) == UPPER | LOWER
     if _is(facts, word, _ARTICLES) and (word == mine.first or capitals):
@@ -259,13 +266,36 @@ def _roles(facts: Facts, a: Side, b: Side, places: Ints32) -> tuple[int, int]:
 
 @step
 def _displaced(facts: Facts, own: int, mine: Side, theirs: Side) -> int:
-    """Their figure that follows the same two words as one of my own, or -1."""
+    """Their figure that follows the same two words as my own, or that my own scales; or -1."""
+    if own > mine.first and not facts.marks[own] & DIGIT and _is(facts, own, _SCALES):
+        for at in range(theirs.start, theirs.end if facts.kinds[own - 1] & FIGURE else 0):
+            if facts.values[at] == facts.values[own - 1]:
+                return at
     for at in range(theirs.start + 2, theirs.end if own >= mine.first + 2 else 0):
         same = facts.values[at - 1] == facts.values[own - 1]
         same &= facts.values[at - 2] == facts.values[own - 2]
         if same and facts.marks[at] & facts.marks[own] & DIGIT:
             return at
     return -1
+
+
+@step
+def _way(facts: Facts, text: Side, word: int) -> int:
+    """1 if `to` leads to this figure, -1 if `from` does, else 0."""
+    while word > text.first and facts.kinds[word] & FIGURE:
+        word -= 1
+    return _is(facts, word, (_TO,)) - _is(facts, word, (_FROM,))
+
+
+@step
+def _turned(facts: Facts, a: Side, b: Side) -> tuple[int, int]:
+    """A figure that one text moves to, and the other from."""
+    for x in range(a.start, a.end):
+        if facts.marks[x] & DIGIT and _way(facts, a, x) and times(facts, a, x) == 1:
+            for y in range(b.start, b.end):
+                if facts.values[x] == facts.values[y] and _way(facts, a, x) == -_way(facts, b, y):
+                    return x, y
+    return -1, -1
 
 
 @step
@@ -293,7 +323,9 @@ def _read(facts: Facts, a: Side, b: Side, short: bool, places: Ints32) -> tuple[
         x, y = _inside_name(facts, a, b), _inside_name(facts, b, a)
     if x >= 0 or y >= 0:
         return _NAME, x, y
-    x, y = _roles(facts, a, b, places)
+    x, y = _turned(facts, a, b)
+    if x < 0:
+        x, y = _roles(facts, a, b, places)
     return _ORDER if x >= 0 else 0, x, y
 
 

@@ -3,6 +3,7 @@
 Each vector has a short *bound*: its first few principal components, then the length of the rest.
 The dot product of two bounds is never below the cosine (Cauchy-Schwarz on the rest). So bounds
 screen all pairs, a tile of registers at a time, and the few survivors are multiplied in full.
+Bounds are 16-bit integers, of which a processor multiplies twice as many at once as of floats.
 """
 
 from __future__ import annotations
@@ -12,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import float32, int64, uint64
+from numba import int32, int64, uint64
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
 
 from twinsift.arrays import Flags, Hashes, Ints, Matrix
 from twinsift.kernels.jit import kernel
@@ -27,17 +29,22 @@ LANES = 64 if binding.get_host_cpu_features().get("avx512f") else 16
 GROUP = 16 * ROWS  # So many probes pass over a panel while it is in the nearest cache.
 
 _SLACK = 1e-4  # For rounding in 32 bits. The caller applies the exact threshold.
+_SCALE = 1 << 14
 _SAMPLE = 2000
 _WIDTHS = (16, 24, 32, 40, 48, 64, 80, 96, 128, 192)
-_SURVIVOR_COST = 30  # A product in full takes about this many times as long a dimension as a tile.
+_SURVIVOR_COST = 60  # A product in full takes about this many times as long a dimension as a tile.
+
+Bounds = NDArray[np.int32]
+"""Each entry is two neighbouring dimensions, as 16-bit integers."""
 
 
 class Vectors(NamedTuple):
     """Unit vectors, and their bounds."""
 
     full: Matrix
-    bounds: Matrix
     floor: float
+    bounds: Bounds
+    bound_floor: int
 
 
 class Index(NamedTuple):
@@ -46,15 +53,27 @@ class Index(NamedTuple):
     members: Ints
     items: Ints
     """What the caller calls each member."""
-    panels: Matrix
+    panels: Bounds
     """The members' bounds, by panel, dimension and lane."""
 
 
 def make_vectors(full: Matrix, threshold: float) -> Vectors:
-    """Add the bounds that make the search at this threshold cheapest."""
-    floor, dimensions = threshold - _SLACK, full.shape[1]
+    """Add the bounds, rounded to integers."""
+    floor = threshold - _SLACK
+    exact = bounds_of(full, floor)
+    width = exact.shape[1]
+    rounded = np.zeros((len(full), width + width % 2), np.int16)
+    rounded[:, :width] = np.rint(exact * _SCALE)
+    # Rounding moves each of two vectors by at most half the root of the width.
+    least = floor * _SCALE**2 - _SCALE * np.sqrt(width) - width
+    return Vectors(full, floor, rounded.view(np.int32), int(least))
+
+
+def bounds_of(full: Matrix, floor: float) -> Matrix:
+    """The bounds that make a search down to this cosine cheapest. They may be the vectors."""
+    dimensions = full.shape[1]
     if len(full) < _SAMPLE or dimensions <= 2 * _WIDTHS[0]:
-        return Vectors(full, full, floor)
+        return full
     sample = full[:: len(full) // _SAMPLE].astype(np.float64)
     axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1].astype(np.float32)
 
@@ -69,7 +88,7 @@ def make_vectors(full: Matrix, threshold: float) -> Vectors:
         return width + float(survivors) * _SURVIVOR_COST * dimensions
 
     width = min((width for width in _WIDTHS if width < dimensions), key=cost)
-    return Vectors(full, bounds(full, width) if cost(width) < dimensions else full, floor)
+    return bounds(full, width) if cost(width) < dimensions else full
 
 
 def make_index(vectors: Vectors, members: Ints, items: Ints) -> Index:
@@ -83,17 +102,26 @@ def _tile(_: Any, rows: Any, first: Any, panels: Any, panel: Any, floor: Any, ma
         rows, panels, masks = (
             context.make_array(signature.args[k])(context, builder, args[k]) for k in (0, 2, 5)
         )
-        number, vector = ir.IntType(64), ir.VectorType(ir.FloatType(), LANES)
+        number, vector = ir.IntType(64), ir.VectorType(ir.IntType(32), LANES)
         width = cgutils.unpack_tuple(builder, rows.shape)[1]
         lanes = builder.bitcast(panels.data, vector.as_pointer())
         lanes = builder.gep(lanes, [builder.mul(args[3], width)])
         starts = [builder.mul(builder.add(args[1], number(row)), width) for row in range(ROWS)]
-        kind = ir.FunctionType(vector, [vector] * 3)
-        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+        halves, wide = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+
+        def paired_product(a: Any, b: Any) -> Any:
+            """LLVM knows this pattern as one instruction."""
+            products = builder.mul(
+                *(builder.sext(builder.bitcast(v, halves), wide) for v in (a, b))
+            )
+            even, odd = (vector(list(range(k, 2 * LANES, 2))) for k in (0, 1))
+            return builder.add(
+                *(builder.shuffle_vector(products, products, m) for m in (even, odd))
+            )
 
         def spread(value: Any) -> Any:
             one = builder.insert_element(vector(None), value, number(0))
-            return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
+            return builder.shuffle_vector(one, one, vector(None))
 
         sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(ROWS)]
         with cgutils.for_range(builder, width) as loop:
@@ -101,20 +129,20 @@ def _tile(_: Any, rows: Any, first: Any, panels: Any, panel: Any, floor: Any, ma
             for start, total in zip(starts, sums, strict=True):
                 value = builder.load(builder.gep(rows.data, [builder.add(start, loop.index)]))
                 builder.store(
-                    builder.call(fused, [spread(value), column, builder.load(total)]), total
+                    builder.add(builder.load(total), paired_product(spread(value), column)), total
                 )
         found = number(0)
         for row, total in enumerate(sums):
-            high = builder.fcmp_ordered(">=", builder.load(total), spread(args[4]))
+            high = builder.icmp_signed(">=", builder.load(total), spread(args[4]))
             mask = builder.zext(builder.bitcast(high, ir.IntType(LANES)), number)
             builder.store(mask, builder.gep(masks.data, [number(row)]))
             found = builder.or_(found, mask)
         return found
 
-    return uint64(rows, int64, panels, int64, float32, masks), build
+    return uint64(rows, int64, panels, int64, int32, masks), build
 
 
-tile: Callable[[Matrix, int, Matrix, int, float, Hashes], np.uint64] = intrinsic(_tile)
+tile: Callable[[Bounds, int, Bounds, int, int, Hashes], np.uint64] = intrinsic(_tile)
 """For `ROWS` rows, a bit for each lane of a panel whose product reaches the floor."""
 
 
@@ -131,7 +159,7 @@ def _search(
     vectors: Vectors,
     index: Index,
     probes: Ints,
-    rows: Matrix,
+    rows: Bounds,
     wanted: Flags,
     after: Ints,
     turn: Ints,
@@ -145,7 +173,9 @@ def _search(
             any_wanted = False
             for p in range(first, first + ROWS):
                 any_wanted |= wanted[panel, p]
-            if not any_wanted or not tile(rows, first, index.panels, panel, vectors.floor, masks):
+            if not any_wanted or not tile(
+                rows, first, index.panels, panel, vectors.bound_floor, masks
+            ):
                 continue
             for p in range(first, first + ROWS):
                 mask = masks[p - first] * np.uint64(wanted[panel, p])

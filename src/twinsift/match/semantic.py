@@ -47,7 +47,9 @@ class Embedded:
             rows = rows[rough.have_neighbours()]
         self._search = VectorSearch(items[rows], reading.embed(rows), threshold, self._work)
         if self._settings.conflicts:
-            self.conflicts = Unread(self._items, self._settings, self._work, items, reading, rows)
+            self.conflicts = Unread(
+                self._items, self._settings, self._work, items, reading, rows, self._equal
+            )
 
     def notes(self) -> dict[str, Flags]:
         return self._equal.notes() | {UNREADABLE: self._unreadable}
@@ -57,6 +59,13 @@ class Embedded:
 
     def score(self, a: Ints, b: Ints) -> Floats:
         return np.maximum(self._search.score(a, b), self._equal.score(a, b))
+
+
+def _digests(vectors: Matrix) -> pl.Series:
+    """Equal for equal vectors. polars hashes an array column twenty times more slowly."""
+    weights = np.random.default_rng(0).integers(2**64, size=vectors.shape[1], dtype=np.uint64)
+    bits = np.ascontiguousarray(vectors).view(np.uint32)
+    return pl.Series(np.einsum("ij,j->i", bits, weights | np.uint64(1), dtype=np.uint64))
 
 
 class Given:
@@ -69,7 +78,7 @@ class Given:
         assert items.vectors is not None
         self._vectors, self._work = items.vectors, work
         texts = [column for column in (items.title, items.text) if column is not None]
-        self.columns: Sequence[pl.Series] = [self._vectors, *texts]
+        self.columns: Sequence[pl.Series] = [_digests(self._vectors.to_numpy()), *texts]
         self.readable: Flags = np.zeros(len(items), np.bool_)
         self.conflicts: Conflicts | None = None
         if settings.conflicts and texts:

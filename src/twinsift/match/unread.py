@@ -12,7 +12,7 @@ from twinsift.arrays import Flags, Ints, offsets_of
 from twinsift.encoders.text import Reading, read
 from twinsift.items import Items
 from twinsift.kernels.facts import SHORT
-from twinsift.match.words import Near
+from twinsift.match.words import Exact, Near
 from twinsift.settings import Settings
 from twinsift.text.conflicts import Conflict, Conflicts
 from twinsift.work import Work
@@ -27,10 +27,17 @@ class Unread(Conflicts):
     """The check for paraphrases, and then for what a high cosine is no evidence of."""
 
     def __init__(
-        self, items: Items, settings: Settings, work: Work, read: Ints, reading: Reading, used: Ints
+        self,
+        items: Items,
+        settings: Settings,
+        work: Work,
+        read: Ints,
+        reading: Reading,
+        used: Ints,
+        equal: Exact,
     ) -> None:
         """`reading` is of the items `read`, of which those at the places `used` may pair."""
-        self._settings, self._memo = settings, items.memo
+        self._settings, self._memo, self._equal = settings, items.memo, equal
         self._near = Near(items, replace(settings, conflicts=False, shingle_size=5), work)
         super().__init__(self._near.texts, work, paraphrases=True)
         chosen = read[used]
@@ -63,11 +70,13 @@ class Unread(Conflicts):
         """All unknown words look alike to a model. In two long texts they are a side detail."""
         mine, theirs, counts = self._unknown[a], self._unknown[b], self._near.word_counts
         differ = (mine != theirs) & (mine != 0) & (theirs != 0)
-        return differ & (np.minimum(counts[a], counts[b]) <= SHORT) & (self._near.score(a, b) < 1)
+        return differ & (np.minimum(counts[a], counts[b]) <= SHORT) & (self._equal.score(a, b) < 1)
 
     def _other_endings(self, a: Ints, b: Ints) -> Flags:
         windows = np.maximum(self._windows[a], self._windows[b])
-        clash = (windows > 1) & (self._near.score(a, b) < _SAME_WORDING)
+        clash = (
+            (windows > 1) & (self._near.score(a, b) < _SAME_WORDING) & (self._equal.score(a, b) < 1)
+        )
         doubtful = np.flatnonzero(clash)
         for start in range(0, len(doubtful), _PAIRS_A_BATCH):
             batch = doubtful[start : start + _PAIRS_A_BATCH]
