@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/vectors.py FOLDER [VECTORS.npy]   (the file saves embedding them again)
 
-Each tool builds its index and lists the pairs. The peers are timed once, as they take a while.
+Each tool builds its index and lists the pairs. The peers are timed once, as they take a while,
+and the graph indexes are asked for ten neighbours.
 """
 
 import sys

@@ -229,8 +229,9 @@ def test_two_processes_share_a_cache(tmp_path: Path) -> None:
 
 def test_a_cache_that_cannot_serve_says_so(tmp_path: Path) -> None:
     (tmp_path / "vectors-1.sqlite").write_text("not a database" * 20)
-    for cache in (tmp_path, tmp_path / "vectors-1.sqlite"):
-        with pytest.raises(twinsift.Error, match="Cannot use the cache"):
+    faults = {tmp_path: "Cannot use the cache", tmp_path / "vectors-1.sqlite": "must be a folder"}
+    for cache, said in faults.items():
+        with pytest.raises(twinsift.Error, match=said):
             embed(["a"], cache=cache)
     with pytest.raises(twinsift.Error, match="cannot tell one Fixed from another"):
         embed(["a"], cache=tmp_path, model=Fixed([[1]]))

@@ -71,7 +71,7 @@ class Matcher:
         for missing in self._unplaced.values():
             items = items[~missing[items]]
         for name, rule in self.rules.items():
-            rule.prepare(items, 0 if every_score else self.settings.match[name])
+            rule.prepare(items, 0.0 if every_score else self.settings.match[name])
         enough = np.logical_and if self.settings.require == "all" else np.logical_or
         self.readable: Flags = reduce(enough, (rule.readable for rule in self.rules.values()))
         possible = np.zeros((len(self.rules), len(self.items)), np.bool_)

@@ -36,7 +36,7 @@ class Embedded:
         self.conflicts: Conflicts | None = None
 
     def prepare(self, items: Ints, threshold: float) -> None:
-        self._equal.prepare(items, 1)
+        self._equal.prepare(items, 1.0)
         items = items[self.readable[items]]
         texts = self._equal.texts.strings(items)
         reading = read(texts, self._settings, self._work, self._items.memo)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from twinsift.arrays import Flags, Ints, offsets_of
+from twinsift.arrays import Flags, Floats, Ints, offsets_of
 from twinsift.encoders.text import Reading, read
 from twinsift.items import Items
 from twinsift.kernels.facts import SHORT
@@ -20,7 +19,7 @@ from twinsift.work import Work
 _SAME_WORDING = 0.8  # Texts this near agree to their ends, and need no model to show it.
 _PARTS_A_WINDOW = 1.5
 _EACH_PART, _MEAN_PART = 0.65, 0.8  # The cosines of each part with its best match in the other.
-_PAIRS_A_BATCH = 256
+_TEXTS_A_BATCH = 256
 
 
 class Unread(Conflicts):
@@ -46,9 +45,9 @@ class Unread(Conflicts):
         self._windows[chosen] = lengths / np.maximum(reading.stops[used], 1)
         self._unknown = np.zeros(len(items), np.uint64)
         self._unknown[chosen] = reading.unknown[used]
-        self._near.prepare(
-            chosen[(self._windows[chosen] > 1) | (self._unknown[chosen] != 0)], _SAME_WORDING
-        )
+        self._parts: dict[int, Floats | None] = {}
+        some_unread = (self._windows > 1).any() or self._unknown.any()
+        self._near.prepare(chosen if some_unread else chosen[:0], _SAME_WORDING)
 
     def between(self, a: Ints, b: Ints) -> Flags:
         clash = super().between(a, b)
@@ -77,32 +76,32 @@ class Unread(Conflicts):
         clash = (
             (windows > 1) & (self._near.score(a, b) < _SAME_WORDING) & (self._equal.score(a, b) < 1)
         )
-        doubtful = np.flatnonzero(clash)
-        for start in range(0, len(doubtful), _PAIRS_A_BATCH):
-            batch = doubtful[start : start + _PAIRS_A_BATCH]
-            counts = [math.ceil(_PARTS_A_WINDOW * each) for each in windows[batch]]
-            clash[batch] = ~self._parts_agree(a[batch], b[batch], counts)
+        self._embed_parts(np.unique(np.concatenate([a[clash], b[clash]])))
+        pairs = zip(a[clash].tolist(), b[clash].tolist(), strict=True)
+        clash[clash] = [not _agree(self._parts[x], self._parts[y]) for x, y in pairs]
         return clash
 
-    def _parts_agree(self, a: Ints, b: Ints, counts: list[int]) -> Flags:
-        """Cut both texts into so many parts, each short enough to read, and pair those."""
-        parts = [
-            part
-            for *pair, count in zip(
-                self._texts.strings(a), self._texts.strings(b), counts, strict=True
-            )
-            for text in pair
-            for part in _cut(text, count)
-        ]
-        reading = read(parts, self._settings, self._work, self._memo)
-        vectors, agree = reading.embed(np.arange(len(parts))).astype(np.float64), []
-        for start, stop in pairwise(offsets_of(2 * np.array(counts))):
-            mine, theirs = np.split(vectors[start:stop], 2)
-            cosines = (mine @ theirs.T).round(6)
-            best = np.concatenate([cosines.max(axis=0), cosines.max(axis=1)])
-            legible = reading.readable[start:stop].all()
-            agree.append(legible and best.min() >= _EACH_PART and best.mean() >= _MEAN_PART)
-        return np.array(agree)
+    def _embed_parts(self, items: Ints) -> None:
+        """Cut each text into parts that the model can read whole. None marks an illegible part."""
+        new = np.array([item for item in items.tolist() if item not in self._parts], np.int64)
+        for start in range(0, len(new), _TEXTS_A_BATCH):
+            batch = new[start : start + _TEXTS_A_BATCH]
+            counts = np.ceil(_PARTS_A_WINDOW * self._windows[batch]).astype(np.int64)
+            texts = zip(self._texts.strings(batch), counts.tolist(), strict=True)
+            parts = [part for text, count in texts for part in _cut(text, count)]
+            reading = read(parts, self._settings, self._work, self._memo)
+            vectors = reading.embed(np.arange(len(parts))).astype(np.float64)
+            for item, span in zip(batch.tolist(), pairwise(offsets_of(counts)), strict=True):
+                legible = reading.readable[slice(*span)].all()
+                self._parts[item] = vectors[slice(*span)] if legible else None
+
+
+def _agree(mine: Floats | None, theirs: Floats | None) -> bool:
+    if mine is None or theirs is None:
+        return False
+    cosines = (mine @ theirs.T).round(6)
+    best = np.concatenate([cosines.max(axis=0), cosines.max(axis=1)])
+    return bool(best.min() >= _EACH_PART and best.mean() >= _MEAN_PART)
 
 
 def _cut(text: str, count: int) -> list[str]:
