@@ -8,7 +8,7 @@ import numpy as np
 
 from twinsift.arrays import Bytes, Hashes, Ints, Ints32
 from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
-from twinsift.kernels.jit import ODD, kernel, mix, step
+from twinsift.kernels.jit import ODD, kernel, mix, signed, step
 from twinsift.kernels.machine import eight_bytes
 from twinsift.kernels.words import COMMA, LOWER_CASE, MINUS, POINT, Words, decode, piece, short_hash
 
@@ -113,7 +113,7 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
         size = stop - first
         any_name_end = stop if size <= BRIEF else first + OPENING * (size <= SHORT)
         tags_end = byline_end = first
-        digest = np.uint64(0)
+        digest, previous = np.uint64(0), 0
         for at in range(first, stop):
             word, mark = words.hashes[np.uint64(at)], words.marks[np.uint64(at)]
             slot = word >> np.uint64(32) & last
@@ -146,14 +146,14 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 kind = FIGURE
             elif words.data[mark >> 8] == MINUS:
                 kind = NEGATION  # The sign of -$5 or BBB-.
-            elif at > first and out.kinds[at - 1] and words.stops[at] - (mark >> 8) == 1:
+            elif (words.stops[at] - (mark >> 8) == 1) & (previous != 0):
                 if words.data[mark >> 8] == _PLUS:
                     out.values[at - 1] += word  # BBB+ is not BBB.
-                elif out.kinds[at - 1] == FIGURE and words.marks[at - 1] & DIGIT:
+                elif previous == FIGURE and words.marks[at - 1] & DIGIT:
                     kind = FIGURE  # 9 a.m. is not 9 p.m.
             if at == tags_end:
                 # "UPDATE 2-" numbers a version and states nothing. "Insight Ltd" is a name.
-                version = at > first and out.kinds[at - 1] == TAG and mark & DIGIT
+                version = previous == TAG and mark & DIGIT
                 numbered = at + 1 < stop and words.marks[at + 1] & DIGIT
                 ended = _ends_tag(words, at) or (numbered and _ends_tag(words, at + 1))
                 if (known & TAG or version) and ended:
@@ -166,7 +166,7 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 if at < byline_end:
                     kind &= CORRECTION
             out.kinds[at], out.poles[at] = kind, lexicon.poles[slot]
-            out.common[at], digest = known & COMMON, digest * ODD + word
+            out.common[at], digest, previous = known & COMMON, digest * ODD + word, signed(kind)
         out.digests[text] = digest
 
 

@@ -49,8 +49,12 @@ class Conflicts:
         """The pairs in order of b, so that each b is read once, and the bytes that each costs."""
         order = np.argsort(b, kind="stable")
         costs = self._texts.sizes(b[order]) * (np.diff(b[order], prepend=-1) != 0) + 8
-        if self._texts.sizes(np.unique(a)).sum() > 4 * BATCH_BYTES:  # Or every batch may hold all.
-            costs += self._texts.sizes(a[order])
+        # A few much-used a's are in every batch, at no cost to any one pair.
+        items, which, uses = np.unique(a[order], return_inverse=True, return_counts=True)
+        sizes, shared = self._texts.sizes(items), uses >= 8
+        if sizes[shared].sum() <= 4 * BATCH_BYTES:
+            sizes[shared] = 0
+        costs += sizes[which]
         return order, costs
 
     def describe(self, a: int, b: int) -> Conflict | None:
