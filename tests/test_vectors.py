@@ -7,6 +7,7 @@ import pytest
 import twinsift
 from twinsift.kernels import vectorjoin
 from twinsift.match import search
+from twinsift.match.semantic import _digests
 from twinsift.match.vectors import VectorSearch
 from twinsift.work import Work
 
@@ -116,3 +117,8 @@ def test_a_reference_needs_vectors_of_the_same_size():
     assert twinsift.dedupe(rows, against=rows[:1], match="semantic", vectors="v").kept == rows[1:]
     with pytest.raises(twinsift.Error, match="one model"):
         twinsift.dedupe(rows, against=[{"v": [1, 0, 0]}], match="semantic", vectors="v")
+
+
+def test_vectors_that_differ_only_in_signs_are_not_taken_for_copies():
+    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), size=(400_000, 64))
+    assert _digests(signs).n_unique() == len(signs)

@@ -64,7 +64,8 @@ class Embedded:
 def _digests(vectors: Matrix) -> pl.Series:
     """Equal for equal vectors. polars hashes an array column twenty times more slowly."""
     weights = np.random.default_rng(0).integers(2**64, size=vectors.shape[1], dtype=np.uint64)
-    bits = np.ascontiguousarray(vectors).view(np.uint32)
+    # A product loses what it carries past 64 bits, so the sign and exponent go in the low bits.
+    bits = np.ascontiguousarray(vectors).view(np.uint32).byteswap()
     return pl.Series(np.einsum("ij,j->i", bits, weights | np.uint64(1), dtype=np.uint64))
 
 
