@@ -29,6 +29,10 @@ class Items:
     """Strings that are equal where two rows belong together. Null where the value is missing."""
     rank: pl.Series | None = None
     """What `max:` and `min:` sort by: numbers, times or strings. Null where it is missing."""
+    page: pl.Series | None = None
+    """A struct of what a web page says of itself. Null for any other item. See `io.web.page`."""
+    marks: pl.Series | None = None
+    """Lists of the "not duplicates" marks that name the item. Each mark names two items."""
 
     references: int = 0
     """How many rows at the start are a reference set."""

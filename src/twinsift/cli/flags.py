@@ -15,6 +15,7 @@ _SECTIONS = {
     None: "matching and keeping",
     "words": "reading words",
     "models": "models",
+    "web": "sites and web pages",
     "columns": "column names, in any letter case",
     "run": "running",
 }

@@ -26,7 +26,14 @@ from twinsift.io.writers import json_lines, write_frames, write_records
 class Outputs:
     """The outputs of one run: checked when this is made, and put in place when it exits cleanly."""
 
-    def __init__(self, paths: Sequence[Path], inputs: Sequence[Path]) -> None:
+    def __init__(
+        self, tables: Sequence[Path], inputs: Sequence[Path], others: Sequence[Path] = ()
+    ) -> None:
+        """`others` are for `open`, and may be of any format."""
+        for path in tables:
+            if known_format(path) == "xlsx":
+                import_extra("xlsxwriter", "excel", "Writing .xlsx")
+        paths = [*tables, *others]
         self._drafts: dict[Path, Path] = {}
         self._targets = {path: _checked_target(path) for path in paths}
         read = set(_identities(inputs)) if paths else set()
@@ -52,7 +59,7 @@ class Outputs:
 
     def write(self, path: Path, frames: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
         """Write a frame, or frames of one schema, holding one at a time."""
-        with self._draft(path) as stream:
+        with self.open(path) as stream:
             write_frames(
                 path, stream, [frames] if isinstance(frames, pl.DataFrame) else frames, "text"
             )
@@ -60,7 +67,7 @@ class Outputs:
     def write_rows(self, path: Path, source: Source, mask: Mask) -> None:
         """Write the chosen rows with their values as given."""
         kind = known_format(path)
-        with self._draft(path) as stream:
+        with self.open(path) as stream:
             if kind in ("json", "jsonl"):
                 blocks = (
                     table.records(part) if table.records else json_lines(table.rows(part))
@@ -74,7 +81,8 @@ class Outputs:
                 write_frames(path, stream, [rows], source.text_column)
 
     @contextmanager
-    def _draft(self, path: Path) -> Iterator[IO[bytes]]:
+    def open(self, path: Path) -> Iterator[IO[bytes]]:
+        """A stream to the draft of an output."""
         target = self._targets[path]
         to_stdout = path == STANDARD_STREAM
         folder = Path(tempfile.gettempdir()) if to_stdout else target.parent
@@ -106,8 +114,6 @@ class Outputs:
 
 def _checked_target(path: Path) -> Path:
     """The file to replace: where the path leads, so that a link stays a link."""
-    if known_format(path) == "xlsx":
-        import_extra("xlsxwriter", "excel", "Writing .xlsx")
     if path == STANDARD_STREAM:
         return path
     try:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import difflib
-import os
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,7 @@ import polars as pl
 from twinsift.errors import InputError
 from twinsift.io.cells import as_text, stack, typed
 from twinsift.io.dates import as_times
-from twinsift.io.files import read_paths
-from twinsift.io.formats import format_of, name_of
-from twinsift.io.frames import Take, adapt, is_frame
+from twinsift.io.frames import Take
 from twinsift.io.pictures import as_pictures
 from twinsift.io.ranks import as_ranks
 from twinsift.io.table import CellError, Mask, Table, fold, quoted
@@ -37,35 +34,6 @@ _ALSO_CALLED = {
     "--vectors": ("embedding", "vector"),
     "--time": ("date", "time", "timestamp", "created"),
 }
-
-
-def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
-    """Read paths, or wrap what is in memory. A list of strings is texts, never paths."""
-    if isinstance(data, str | os.PathLike):
-        if data == "":
-            raise InputError("The path is empty. Name a file, a folder or a glob.")
-        data = [Path(data)]
-    elif isinstance(data, Iterable) and not (
-        isinstance(data, tuple | bytes | Mapping) or is_frame(data)
-    ):
-        data = list(data)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike):
-        paths = [Path(path if isinstance(path, os.PathLike) else str(path)) for path in data]
-        tables, files = read_paths(paths, settings)
-        name = name_of(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
-        return Source(name, tuple(files), tables, settings.text or "text", reference)
-    if isinstance(data, list | tuple) and data and all(map(_names_table, data)):
-        raise InputError(
-            f"A list of strings is texts, but {quoted(data[:1])} is a file. To read files, pass "
-            "Path objects; to compare their names, pass a Series."
-        )
-    table, take = adapt(data, "the reference" if reference else "the input")
-    return Source(table.name, (), [table], settings.text or "text", reference, take)
-
-
-def _names_table(text: Any) -> bool:
-    named = isinstance(text, str) and format_of(Path(text)) not in (None, "txt")
-    return named and os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises on a long text)
 
 
 @dataclass(frozen=True)
@@ -102,6 +70,13 @@ class Source:
             fields["rank"] = self._read(settings.rank_column, flag, as_ranks)
         named = {name: found.alias(name) for name, found in fields.items() if found is not None}
         return Items(id=self._ids(settings.id).alias("id"), references=0, memo={}, **named)
+
+    def column(self, name: str) -> pl.Series | None:
+        """A column of all tables, as it was given. None if no table has it."""
+        found = [(table, table.get(name)) for table in self.tables]
+        if all(cells is None for _, cells in found):
+            return None
+        return stack([_gap(table.height) if cells is None else cells for table, cells in found])
 
     def take(self, mask: Mask) -> Any:
         """The chosen rows, in the type that came in. Files give a polars frame."""
@@ -207,10 +182,9 @@ class Source:
     def _read(self, name: str, flag: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
         """A column of all tables, converted as a whole."""
         self._require(name, flag)
-        found = [(table, table.get(name)) for table in self.tables]
-        column = stack([_gap(t.height) if cells is None else cells for t, cells in found])
+        column = self.column(name)
         try:
-            return convert(column)
+            return convert(_gap(0) if column is None else column)
         except CellError as fault:
             raise InputError(
                 f"{self._where(fault.row)}, column {quoted([name])}: {fault}"

@@ -58,6 +58,8 @@ class Table:
     """Where relative paths in its cells start."""
     pictures: bool = False
     """Whether the input is picture files, whose paths then stand in the column "image"."""
+    pages: pl.DataFrame | None = None
+    """If the rows are web pages, what was read from each. See `web.page.Page`."""
 
     @classmethod
     def of(cls, name: str, frame: pl.DataFrame, *, bare: bool = False) -> Table:
