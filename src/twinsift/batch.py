@@ -11,6 +11,7 @@ import numpy as np
 from twinsift.errors import SettingError
 from twinsift.group import group
 from twinsift.io import Source, load
+from twinsift.io.marks import marks_on, read_marks
 from twinsift.match.matcher import Matcher
 from twinsift.result import Result
 from twinsift.result.summary import rule_gaps
@@ -18,7 +19,7 @@ from twinsift.result.table import tabulate
 from twinsift.settings import Settings
 
 
-def dedupe(data: Any, **settings: Any) -> Result:
+def dedupe(data: Any = None, **settings: Any) -> Result:
     """Find the duplicates in a list, a frame or files, and choose which item of each group stays.
 
     >>> dedupe(["Red fox", "blue owl", "red fox!"]).kept
@@ -60,12 +61,17 @@ def _run(
 ) -> Result:
     given = replace(source.items(settings), memo=memo)
     items = given if reference is None else given.after(reference.items(settings))
+    gaps = []
+    if settings.decisions is not None:
+        marks, unknown = marks_on(items, read_marks(settings.decisions))
+        items = replace(items, marks=marks)
+        gaps += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
     matcher = Matcher(items, settings)
     original = matcher.originals()
     matcher.prepare(np.flatnonzero(original == np.arange(len(items))))
     owner = group(matcher, original)
     table = tabulate(matcher, original, owner, given.id)
-    gaps = rule_gaps(matcher, original)
+    gaps += rule_gaps(matcher, original)
     return Result(
         table, gaps, items, settings, source, reference, partial(_run, source, reference, memo)
     )

@@ -27,6 +27,8 @@ class Items:
     """Datetime in microseconds, UTC. Null where the item is undated."""
     within: pl.Series | None = None
     """Strings that are equal where two rows belong together. Null where the value is missing."""
+    source: pl.Series | None = None
+    """The publisher or site, as a string."""
     rank: pl.Series | None = None
     """What `max:` and `min:` sort by: numbers, times or strings. Null where it is missing."""
     page: pl.Series | None = None
@@ -41,6 +43,14 @@ class Items:
 
     def __len__(self) -> int:
         return len(self.id)
+
+    @property
+    def headline(self) -> pl.Series | None:
+        """The title, or that of a web page, which is no part of its content."""
+        if self.page is None:
+            return self.title
+        titles = self.page.struct.field("headline")
+        return titles if self.title is None else self.title.fill_null(titles)
 
     def columns(self) -> dict[str, pl.Series]:
         """The fields that are present, by name."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from twinsift.arrays import Flags, Ints
-from twinsift.group.connected import components
+from twinsift.group.connected import components_apart
 from twinsift.group.greedy import by_neighbours, neighbour_counts
 from twinsift.group.order import preference
 from twinsift.group.walk import walk
@@ -53,7 +53,7 @@ def _connected(matcher: Matcher, original: Ints, alike: Flags) -> Ints:
     candidates, merit = np.flatnonzero(matcher.possible), None
     if sign := _SIGNS.get(matcher.settings.keep_rule):
         merit = sign * neighbour_counts(matcher, candidates, _copies(original))[original]
-    root = components(Search(matcher, candidates))
+    root = components_apart(matcher, candidates)
     # Copies that are not compared with each other still meet through any third item.
     joined = _copies(root)[root] > 1
     part = np.where(alike | joined[original], root[original], np.arange(len(original)))

@@ -42,7 +42,8 @@ def by_neighbours(matcher: Matcher, items: Ints, copies: Ints, sign: int, owner:
         state = _start(items, sign * _counts([pairs], copies), sign * copies, owner)
         a, b, _, _, ways = pairs
         back = FORWARD * (ways & BACKWARD != 0) + BACKWARD * (ways & FORWARD != 0)
-        pick(state, _neighbours(size, items, np.r_[a, b], np.r_[b, a], np.r_[ways, back]))
+        graph = _neighbours(size, items, np.r_[a, b], np.r_[b, a], np.r_[ways, back])
+        pick(state, graph, matcher.marks)
         return
 
     first = components(Search(matcher, items))
@@ -56,7 +57,7 @@ def by_neighbours(matcher: Matcher, items: Ints, copies: Ints, sign: int, owner:
     state = _start(items, sign * neighbour_counts(matcher, items, copies), sign * copies, owner)
     search, graph = Search(matcher, items), _neighbours(size, *np.empty((4, 0), np.int64))
     with matcher.work.bar("Choosing", len(items)) as advance:
-        while (wanted := pick(state, graph)) >= 0:
+        while (wanted := pick(state, graph, matcher.marks)) >= 0:
             removed = state.removed[1 : state.removed[0] + 1][::-1]
             probes = removed if len(removed) else np.array([wanted])
             search.retire(probes)
@@ -97,7 +98,7 @@ def _start(items: Ints, priority: Ints, weight: Ints, owner: Ints) -> Greedy:
 
 def _neighbours(size: int, items: Ints, a: Ints, b: Ints, direction: Ints) -> Neighbours:
     """The edges from a to b, which are all that these items have."""
-    order = np.argsort(a, kind="stable")
+    order = np.argsort(a * size + b)
     begin, end = np.full((2, size), -1)
     begin[items], end[items] = (
         np.searchsorted(a[order], items, side) for side in ("left", "right")

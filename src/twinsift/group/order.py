@@ -6,6 +6,7 @@ import numpy as np
 
 from twinsift.arrays import Ints
 from twinsift.match.matcher import Matcher
+from twinsift.site import standing
 
 
 def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> Ints:
@@ -23,6 +24,8 @@ def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> I
     elif items.rank is not None:
         rank = items.rank.rank("dense", descending=settings.keep_rule.startswith("min:"))
         merits = [rank.fill_null(0).to_numpy().astype(np.int64)]
+    if items.page is not None and settings.keep is None:
+        merits = [standing(items), *merits]
     # A component is dropped for one item, which a rule with a direction wants to be its longest.
     if settings.keep_rule == "longest" or settings.groups == "connected":
         lengths = (rule.length for rule in matcher.rules.values() if rule.length is not None)

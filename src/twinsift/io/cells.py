@@ -112,6 +112,15 @@ def as_text(column: pl.Series) -> pl.Series:
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
 
+def as_label(column: pl.Series) -> pl.Series:
+    """Text that is equal where two cells name the same thing, and null for a blank."""
+    text = as_text(column).str.strip_chars()
+    if column.dtype != pl.String:
+        # A column with a gap has 1.0 where another has 1.
+        text = text.str.replace(r"^(-?\d+)\.0$", "$1")
+    return text.set(text == "", None)
+
+
 def as_spelling(column: pl.Series) -> pl.Series:
     """Dates or numbers as trimmed text, and null where a cell says that it has no value."""
     text = as_text(column).str.normalize("NFKC").str.strip_chars()

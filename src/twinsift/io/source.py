@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from twinsift.errors import InputError
-from twinsift.io.cells import as_text, stack, typed
+from twinsift.io.cells import as_label, as_text, stack, typed
 from twinsift.io.dates import as_times
 from twinsift.io.frames import Take
 from twinsift.io.pictures import as_pictures
@@ -64,7 +64,7 @@ class Source:
         if settings.window:
             fields["time"] = self._read(names["time"], "--time {}", as_times)
         if settings.within:
-            fields["within"] = self._read(settings.within, "--within {}", _as_labels)
+            fields["within"] = self._read(settings.within, "--within {}", as_label)
         if settings.rank_column and not self.reference:
             flag = f"--keep {settings.keep_rule[:4]}{{}}"
             fields["rank"] = self._read(settings.rank_column, flag, as_ranks)
@@ -227,14 +227,6 @@ class Source:
 
 def _gap(height: int) -> pl.Series:
     return pl.Series(dtype=pl.String).clear(height)
-
-
-def _as_labels(column: pl.Series) -> pl.Series:
-    text = as_text(column).str.strip_chars()
-    if column.dtype != pl.String:
-        # A column with a gap has 1.0 where another has 1.
-        text = text.str.replace(r"^(-?\d+)\.0$", "$1")
-    return text.set(text == "", None)
 
 
 def _no_column(table: Table, name: str, flag: str) -> InputError:

@@ -10,11 +10,32 @@ from twinsift.kernels.jit import kernel, step
 FORWARD, BACKWARD = 1, 2  # For a pair (a, b): a may stand for b; b may stand for a.
 
 
+class Marks(NamedTuple):
+    """The pairs that are marked "not duplicates", each both ways round, with `item` ascending."""
+
+    item: Ints
+    partner: Ints
+
+
+@step
+def _barred(marks: Marks, owner: Ints, item: int, kept: int) -> bool:
+    """Whether the group of `kept` holds an item that this one is marked against."""
+    at, stop = 0, len(marks.item)
+    while at < stop:
+        middle = (at + stop) // 2
+        at, stop = (middle + 1, stop) if marks.item[middle] < item else (at, middle)
+    while at < len(marks.item) and marks.item[at] == item:
+        if owner[marks.partner[at]] == kept:
+            return True
+        at += 1
+    return False
+
+
 @kernel
-def claim(a: Ints, b: Ints, owner: Ints) -> None:
+def claim(a: Ints, b: Ints, owner: Ints, marks: Marks) -> None:
     """Take the pairs in order: an `a` that nobody owns becomes the owner of an unowned `b`."""
     for k in range(len(a)):
-        if owner[a[k]] == a[k] and owner[b[k]] == b[k]:
+        if owner[a[k]] == a[k] and owner[b[k]] == b[k] and not _barred(marks, owner, b[k], a[k]):
             owner[b[k]] = a[k]
 
 
@@ -84,7 +105,7 @@ def enter(state: Greedy, items: Ints) -> None:
 
 
 @kernel
-def pick(state: Greedy, graph: Neighbours) -> int:
+def pick(state: Greedy, graph: Neighbours, marks: Marks) -> int:
     """Keep the item of highest priority (the first, on a tie) and remove its neighbours; repeat.
 
     Returns -1 when no item is left, or an item whose edges it needs before it can go on.
@@ -103,7 +124,11 @@ def pick(state: Greedy, graph: Neighbours) -> int:
             other = graph.edges[at] >> 2
             if state.tree[leaves + other] < 0:
                 continue
-            if keeping and graph.edges[at] & FORWARD:
+            if (
+                keeping
+                and graph.edges[at] & FORWARD
+                and not _barred(marks, state.owner, other, item)
+            ):
                 _remove(state, other, item)
             elif not keeping and graph.edges[at] & BACKWARD:
                 state.priority[other] -= state.weight[item]

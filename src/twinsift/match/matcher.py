@@ -12,7 +12,7 @@ import polars as pl
 from twinsift.arrays import Flags, Floats, Ints, Ints32
 from twinsift.items import Items
 from twinsift.kernels.copies import first_equal
-from twinsift.kernels.graph import BACKWARD, FORWARD
+from twinsift.kernels.graph import BACKWARD, FORWARD, Marks
 from twinsift.kernels.jit import ODD
 from twinsift.match import RULES
 from twinsift.match.reach import Reach
@@ -33,8 +33,17 @@ class Pairs(NamedTuple):
     direction: Ints
     """`FORWARD` if a may stand for b, plus `BACKWARD` if b may stand for a."""
 
-    def where(self, wanted: Flags) -> Pairs:
+    def where(self, wanted: Flags | Ints) -> Pairs:
         return Pairs._make(column[wanted] for column in self)
+
+
+def _marks(items: Items) -> Marks:
+    if items.marks is None:
+        return Marks(np.empty(0, np.int64), np.empty(0, np.int64))
+    named = items.marks.to_frame("mark").with_row_index().drop_nulls().explode("mark")
+    pairs = named.join(named, on="mark").filter(pl.col("index") != pl.col("index_right"))
+    sides = pairs.drop("mark").sort("index", "index_right")
+    return Marks._make(side.to_numpy().astype(np.int64) for side in sides)
 
 
 class Matcher:
@@ -46,6 +55,7 @@ class Matcher:
         self.rules = {name: RULES[name](items, settings, self.work) for name in settings.match}
         self.refused = 0
         """How many pairs reached a threshold and then conflicted."""
+        self.marks = _marks(items)
         self._unplaced: dict[str, Flags] = {}
         self._part = self._time = np.zeros(len(items), np.int64)
         self._window = (settings.window or timedelta(1)) // timedelta(microseconds=1)
@@ -61,9 +71,11 @@ class Matcher:
         """For each item, the first one that no rule or limit can tell from it."""
         columns = [column for rule in self.rules.values() for column in rule.columns]
         columns += [column for column in (self.items.time, self.items.within) if column is not None]
+        columns += [] if self.items.page is None else [self.items.page.struct.field("note")]
         hashes = [column.hash().to_numpy() for column in columns]
         keys = reduce(lambda key, more: key * ODD + more, hashes).copy()
         keys[: self.items.references] += np.uint64(1)
+        keys[self.marks.item] += (self.marks.item + 1).astype(np.uint64) * ODD
         return first_equal(keys)
 
     def prepare(self, items: Ints, *, every_score: bool = False) -> None:
@@ -89,6 +101,12 @@ class Matcher:
             for notes in each:
                 stands &= reduce(np.logical_or, notes.values())
         found = dict(self._unplaced)
+        if self.items.page is not None:
+            failures = self.items.page.struct.field("note")
+            found = {
+                note: failures.eq_missing(note).to_numpy() & ~self.readable
+                for note in failures.drop_nulls().unique(maintain_order=True)
+            } | found
         for notes in each:
             for note, fits in notes.items():
                 found[note] = found.get(note, False) | (fits & stands)
@@ -118,6 +136,11 @@ class Matcher:
             barred["both are in the reference"] = np.maximum(a, b) < references
             if self.settings.cross_only:
                 barred["neither is in the reference"] = np.minimum(a, b) >= references
+        if len(self.marks.item):
+            size, (item, partner) = len(self.items), self.marks
+            barred['they are marked "not duplicates"'] = np.isin(
+                a * size + b, item * size + partner
+            )
         return barred
 
     def judge(self, a: Ints, b: Ints, *, known: bool = False) -> Pairs:

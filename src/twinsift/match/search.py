@@ -41,7 +41,7 @@ class Search:
     """
 
     def __init__(self, matcher: Matcher, order: Ints) -> None:
-        self._matcher = matcher
+        self.matcher = matcher
         self.order: Ints = order[matcher.possible[order]]
         self.turn = np.full(len(matcher.items), RETIRED)
         self.turn[self.order] = np.arange(len(self.order))
@@ -65,7 +65,7 @@ class Search:
         With `skip_retired`, the probes that the caller retires meanwhile are passed over.
         """
         at, width, budget = 0, 1, _MIN_BUDGET * 8
-        with self._matcher.work.bar(label, len(probes)) as advance:
+        with self.matcher.work.bar(label, len(probes)) as advance:
             while at < len(probes):
                 self._drop_retired()
                 began = perf_counter()
@@ -88,7 +88,7 @@ class Search:
 
     def _find(self, probes: Ints, budget: int) -> tuple[int, Pairs]:
         """How many of the probes were finished within the budget, and their pairs."""
-        work, size = self._matcher.work, len(self.turn)
+        work, size = self.matcher.work, len(self.turn)
         lanes = work.threads if len(probes) > 1 else 1
         jobs = [(lookup, lane) for lookup in self._lookups for lane in range(lanes)]
 
@@ -105,12 +105,12 @@ class Search:
             self._is_split = True
             self._index([(rule, _split(rule, reach)) for rule, reach in self._plan])
             return self._find(probes, budget)
-        pairs = self._matcher.judge(a, b)
+        pairs = self.matcher.judge(a, b)
         return done, pairs.where(pairs.rule >= 0)
 
     def _many_conflict(self, a: Ints, b: Ints) -> bool:
         """Whether refusing pairs one by one, these included, costs more than sorting by slots."""
-        matcher, enough = self._matcher, max(_MIN_REFUSED, len(self.order) // 2)
+        matcher, enough = self.matcher, max(_MIN_REFUSED, len(self.order) // 2)
         refused = matcher.refused
         if len(a) > enough:
             stride = len(a) // 100 + 1

@@ -66,7 +66,7 @@ class Title(Near):
     empty = "no title"
 
     def fields(self, items: Items) -> list[pl.Series | None]:
-        return [items.title]
+        return [items.headline]
 
     def from_words(self, words: Words) -> Elements:
         return shingles(words.offsets, self.texts.stemmed(words), 1)
