@@ -18,6 +18,8 @@ from twinsift.settings import Settings
 
 def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
     """Read paths, or wrap what is in memory. A list of strings is texts, never paths."""
+    if data is None and settings.crawl is None:
+        raise InputError("There is no input. Name a file, a folder or a URL, or pass --crawl URL.")
     if isinstance(data, str | os.PathLike):
         if data == "":
             raise InputError("The path is empty. Name a file, a folder or a glob.")

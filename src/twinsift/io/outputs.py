@@ -21,13 +21,14 @@ from twinsift.io.paths import expand
 from twinsift.io.source import Source
 from twinsift.io.table import Mask
 from twinsift.io.writers import json_lines, write_frames, write_records
+from twinsift.locations import Location
 
 
 class Outputs:
     """The outputs of one run: checked when this is made, and put in place when it exits cleanly."""
 
     def __init__(
-        self, tables: Sequence[Path], inputs: Sequence[Path], others: Sequence[Path] = ()
+        self, tables: Sequence[Path], inputs: Sequence[Location], others: Sequence[Path] = ()
     ) -> None:
         """`others` are for `open`, and may be of any format."""
         for path in tables:
@@ -142,8 +143,10 @@ def _identity(path: Path) -> Hashable:
     return status.st_dev, status.st_ino
 
 
-def _identities(inputs: Sequence[Path]) -> Iterator[Hashable]:
+def _identities(inputs: Sequence[Location]) -> Iterator[Hashable]:
     for path in inputs:
+        if not isinstance(path, Path):
+            continue
         if path != STANDARD_STREAM:
             yield from map(_identity, expand(path)[1])
         else:

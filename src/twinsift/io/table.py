@@ -38,6 +38,14 @@ class CellError(ValueError):
 
 
 @dataclass(frozen=True)
+class Found:
+    """The trust in URLs that others wrote. They never lead to a local file."""
+
+    private: bool = False
+    """Whether they may lead to a private address."""
+
+
+@dataclass(frozen=True)
 class Table:
     """The rows of one file, sheet, folder or object in memory."""
 
@@ -60,6 +68,10 @@ class Table:
     """Whether the input is picture files, whose paths then stand in the column "image"."""
     pages: pl.DataFrame | None = None
     """If the rows are web pages, what was read from each. See `web.page.Page`."""
+    found: Found | None = None
+    """If its URLs come from pages or feeds and not from the user, how far they are trusted."""
+    remarks: Sequence[str] = ()
+    """Sentences for the summary, such as that a limit cut a crawl short."""
 
     @classmethod
     def of(cls, name: str, frame: pl.DataFrame, *, bare: bool = False) -> Table:

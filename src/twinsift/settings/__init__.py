@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from twinsift.errors import SettingError
+from twinsift.locations import location
 from twinsift.settings import values
 from twinsift.settings.values import IGNORABLE, KEEP_RULES, THRESHOLDS
 
@@ -182,6 +183,60 @@ class Settings:
             section="models",
         ),
     )
+    crawl: str | None = field(
+        default=None,
+        metadata=_about(
+            values.as_address, "URL", "read a site by following its links", section="web"
+        ),
+    )
+    max_pages: int = field(
+        default=10_000,
+        metadata=_about(
+            values.as_count(10**7),
+            "N",
+            "the most addresses of a crawl or sitemap (default: 10000)",
+            section="web",
+        ),
+    )
+    max_megabytes: int = field(
+        default=10,
+        metadata=_about(
+            values.as_count(1000),
+            "N",
+            "the largest page, feed or picture to fetch (default: 10)",
+            section="web",
+        ),
+    )
+    max_time: timedelta = field(
+        default=timedelta(hours=1),
+        metadata=_about(
+            values.as_duration,
+            "SPAN",
+            "the time for a crawl, a sitemap or all pictures (default: 1h)",
+            section="web",
+        ),
+    )
+    timeout: timedelta = field(
+        default=timedelta(seconds=30),
+        metadata=_about(
+            values.as_duration, "SPAN", "the time for one request (default: 30s)", section="web"
+        ),
+    )
+    connections: int = field(
+        default=4,
+        metadata=_about(
+            values.as_count(64), "N", "requests at once to one host (default: 4)", section="web"
+        ),
+    )
+    allow_private: bool = field(
+        default=False,
+        metadata=_about(
+            values.as_switch,
+            None,
+            "let URLs in pages and feeds lead to private addresses",
+            section="web",
+        ),
+    )
     content: str | None = field(
         default=None,
         metadata=_about(
@@ -258,9 +313,8 @@ def _read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise SettingError(f"The config file {path} is not TOML in UTF-8: {fault}.") from None
     keys = {name.lower().replace("-", "_"): value for name, value in keys.items()}
     if "against" in keys:
-        keys["against"] = [
-            Path(path).parent / str(entry) for entry in values.several(keys["against"])
-        ]
+        places = (location(str(entry)) for entry in values.several(keys["against"]))
+        keys["against"] = [Path(path).parent / at if isinstance(at, Path) else at for at in places]
     if "decisions" in keys:
         keys["decisions"] = Path(path).parent / str(keys["decisions"])
     return _parse(keys, f"{path}: ")

@@ -10,6 +10,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from twinsift.locations import URL, location
+
 THRESHOLDS = {
     "exact": 1.0,
     "near": 0.8,
@@ -107,6 +109,12 @@ def as_name(value: Any) -> str:
     if not isinstance(value, str) or not value:
         raise ValueError(f"must be a name, not {value!r}")
     return value
+
+
+def as_address(value: Any) -> str:
+    if not isinstance(value, str | URL) or not isinstance(location(value), URL):
+        raise ValueError(f"must be an address such as https://example.com/, not {value!r}")
+    return str(value)
 
 
 def as_folder(value: Any) -> Path:
