@@ -179,3 +179,14 @@ def test_an_excerpt_does_not_conflict_with_the_facts_around_it():
     article = f"Globex never paid 7 million in June. {BODY} did not go back home. {excerpt}"
     article += f" but not Initech, 9. {MORE}"
     assert twinsift.dedupe([excerpt, article], match="contained").kept == [article]
+
+
+@pytest.mark.parametrize(("words", "kept"), [(400, 2), (3000, 1)])
+@pytest.mark.parametrize("places", [[30], [100, 150, 200, 250, 300]])
+def test_a_few_figures_are_a_side_detail_of_a_document_of_many_pages(words, kept, places):
+    filler = ["".join("abcdefghij"[int(digit)] for digit in f"{n:04}") for n in range(words)]
+    texts = [
+        " ".join(figure if at in places else word for at, word in enumerate(filler))
+        for figure in ("287", "288")
+    ]
+    assert len(twinsift.dedupe(texts).kept) == kept

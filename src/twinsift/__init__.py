@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from twinsift.errors import Error, InputError, SettingError
+from twinsift.locations import URL
 
 if TYPE_CHECKING:
     from twinsift.batch import dedupe
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from twinsift.result import Explanation, Result
 
 __all__ = [
+    "URL",
     "Calibration",
     "Error",
     "Explanation",

@@ -17,6 +17,8 @@ from twinsift.result import Result
 from twinsift.result.summary import rule_gaps
 from twinsift.result.table import tabulate
 from twinsift.settings import Settings
+from twinsift.text.boilerplate import without_boilerplate
+from twinsift.work import Work
 
 
 def dedupe(data: Any = None, **settings: Any) -> Result:
@@ -61,6 +63,8 @@ def _run(
 ) -> Result:
     given = replace(source.items(settings), memo=memo)
     items = given if reference is None else given.after(reference.items(settings))
+    if settings.boilerplate:
+        items = without_boilerplate(items, Work(settings.threads))
     gaps = []
     if settings.decisions is not None:
         marks, unknown = marks_on(items, read_marks(settings.decisions))

@@ -10,6 +10,8 @@ import polars as pl
 from twinsift.arrays import Ints
 from twinsift.errors import InputError
 
+NO_CONTENT = "no content"
+
 
 @dataclass(frozen=True)
 class Items:

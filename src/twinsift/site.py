@@ -83,7 +83,7 @@ def handled(items: Items, owner: Ints) -> pl.Series:
     end, size = site.ends(), len(owner)
     # Search engines disregard a canonical link to a page with other content.
     in_group = (end < size) & (owner[np.minimum(end, size - 1)] == owner)
-    defers = (end != site.rows) & (in_group | (end == end[owner]))
+    defers = (in_group & (end != site.rows)) | (end == end[owner])
     versions = {
         row: {site.find(row, link) for link in site.pages["hreflang"][row]}
         for row in (site.pages["hreflang"].list.len() > 0).arg_true()
@@ -129,11 +129,12 @@ def listing(items: Items, table: pl.DataFrame) -> pl.DataFrame:
     pages = items.page.slice(references).struct.unnest()
     settled = (pl.col("keep") | pl.col("handled_by").is_not_null()).all().over("group")
     verdict = pl.when(settled).then(pl.lit("handled")).otherwise(pl.lit("needs action"))
+    text = pl.lit(None, pl.String) if items.text is None else items.text.slice(references)
     return (
         table.hstack(pages.select(_LISTED))
         .with_columns(
             handled_by=handled(items, owner).slice(references),
             note=table["note"].fill_null(pages["note"]),
         )
-        .with_columns(verdict=pl.when(pl.col("group").is_not_null()).then(verdict))
+        .with_columns(verdict=pl.when(pl.col("group").is_not_null()).then(verdict), text=text)
     )

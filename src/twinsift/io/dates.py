@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import UTC, datetime
 
 import polars as pl
@@ -63,6 +64,13 @@ def as_times(column: pl.Series) -> pl.Series:
     if len(unread := (times.is_null() & given.is_not_null()).arg_true()):
         raise CellError(unread[0], f"{quoted([given[unread[0]]])} is not a readable date. {_MEND}")
     return times
+
+
+def lenient_time(text: str | None) -> datetime | None:
+    """One date on its own, as a web page gives it. None unless it can mean only one thing."""
+    if not text or len(text) > 100 or not re.search(r"^\d{4}\D?\d\d\D?\d|[A-Za-z]{3}", text):
+        return None
+    return _parse(text)
 
 
 def _from_numbers(text: pl.Series, numbers: pl.Series) -> pl.Series:

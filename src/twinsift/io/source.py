@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import difflib
 import shlex
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,19 @@ from twinsift.errors import InputError
 from twinsift.io.cells import as_label, as_text, stack, typed
 from twinsift.io.dates import as_times
 from twinsift.io.frames import Take
+from twinsift.io.pages import with_pages
 from twinsift.io.pictures import as_pictures
 from twinsift.io.ranks import as_ranks
 from twinsift.io.table import CellError, Mask, Table, fold, quoted
 from twinsift.io.vectors import as_vectors, matrix_as_vectors
+from twinsift.io.web.page import frame_of
 from twinsift.items import Items
 from twinsift.settings import Settings
 
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "time": "published"}
+_COLUMNS = (*_USUAL, "image", "source", "html")
 _CONTENT = ("text", "title", "url")
-_BODIES = ("body", "content", "article", "message", "description", "summary", "abstract", "html")
+_BODIES = ("body", "content", "article", "message", "description", "summary", "abstract")
 _ALSO_CALLED = {
     "--text": (*_BODIES, "sentence", "headline", "comment"),
     "--title": ("headline", "subject", "name"),
@@ -46,12 +50,24 @@ class Source:
     text_column: str
     reference: bool = False
     own_take: Take | None = None
+    _views: dict[Hashable, Source] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return sum(table.height for table in self.tables)
 
     def items(self, settings: Settings) -> Items:
         """The fields that these settings read."""
+        return self.view(settings)._items(settings)
+
+    def view(self, settings: Settings) -> Source:
+        """The same rows, with what their web pages say as columns. No page is read twice."""
+        key = (settings.content, settings.allow_private, *(getattr(settings, c) for c in _COLUMNS))
+        if key not in self._views:
+            tables = [with_pages(table, settings) for table in self.tables]
+            self._views[key] = replace(self, tables=tables)
+        return self._views[key]
+
+    def _items(self, settings: Settings) -> Items:
         names = {field: getattr(settings, field) or usual for field, usual in _USUAL.items()}
         fields: dict[str, pl.Series | None] = {**self._content(settings, names)}
         if "image" in settings.match:
@@ -61,6 +77,13 @@ class Source:
             fields["vectors"] = self._vectors(settings)
         if not self.reference and settings.time:
             self._require(settings.time, "--time {}")
+        for role in ("source", "html"):
+            if not self.reference and (name := getattr(settings, role)):
+                self._require(name, f"--{role} {{}}")
+        sources = self.column(settings.source or "source") if settings.boilerplate else None
+        fields["source"] = None if sources is None else as_label(sources)
+        if any(table.pages is not None for table in self.tables):
+            fields["page"] = pl.concat(map(_pages, self.tables))
         if settings.window:
             fields["time"] = self._read(names["time"], "--time {}", as_times)
         if settings.within:
@@ -227,6 +250,12 @@ class Source:
 
 def _gap(height: int) -> pl.Series:
     return pl.Series(dtype=pl.String).clear(height)
+
+
+def _pages(table: Table) -> pl.Series:
+    pages = frame_of([]) if table.pages is None else table.pages
+    facts = pages.drop("text", "image", "published").with_columns(headline="title").to_struct()
+    return facts.clear(table.height) if table.pages is None else facts
 
 
 def _no_column(table: Table, name: str, flag: str) -> InputError:

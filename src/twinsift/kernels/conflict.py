@@ -16,6 +16,7 @@ from twinsift.kernels.characters import LOWER, UPPER
 from twinsift.kernels.facts import (
     CORRECTION,
     DATE,
+    DOCUMENT,
     FACT,
     FIGURE,
     LEAD,
@@ -23,6 +24,7 @@ from twinsift.kernels.facts import (
     SHORT,
     Facts,
     Slots,
+    lead,
 )
 from twinsift.kernels.jit import ODD, kernel, signed, step
 from twinsift.kernels.machine import eight_bytes
@@ -69,7 +71,7 @@ def _own(facts: Facts, mine: Side, theirs: Side, kinds: int) -> int:
 def _figures(facts: Facts, mine: Side, theirs: Side) -> int:
     """How many figures and dates of my own my stretch has, up to the number that matters."""
     count, at = 0, _own(facts, mine, theirs, FIGURE | DATE)
-    while at >= 0 and count < _MANY_FIGURES:
+    while at >= 0 and count < 2 * _MANY_FIGURES:
         rest = Side(mine.first, mine.stop, at + 1, mine.end)
         count, at = count + 1, _own(facts, rest, theirs, FIGURE | DATE)
     return count
@@ -131,7 +133,9 @@ def _reason(facts: Facts, word: int) -> int:
 @step
 def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tuple[int, int, int]:
     """A reason and a word of each text (or -1). For a side detail, minus its weight."""
-    leads = a.start - a.first < LEAD and b.start - b.first < LEAD
+    leads = a.start - a.first < lead(a.stop - a.first) and b.start - b.first < lead(
+        b.stop - b.first
+    )
     if a.start < a.end and b.start < b.end:
         for kinds in (FIGURE | DATE, FACT):
             x = _own(facts, a, b, kinds)
@@ -204,7 +208,8 @@ def _align(
     facts: Facts, a: Side, b: Side, title: int, heads: Ints32, links: Ints32
 ) -> tuple[int, int, int]:
     """Walk through the changes between two stretches, until one is a conflict."""
-    values, short = facts.values, min(a.stop - a.first, b.stop - b.first) <= SHORT
+    values, words = facts.values, min(a.stop - a.first, b.stop - b.first)
+    short, many = words <= SHORT, _MANY_FIGURES * (1 + (words > DOCUMENT))
     size = b.end - b.start + 1
     for chain in range(size):
         heads[chain] = size
@@ -238,7 +243,7 @@ def _align(
             theirs = Side(b.first, b.stop, j, min(next_j, j + most - 1))
         reason, x, y = _read_change(facts, mine, theirs, short, title)
         figures -= min(reason, 0)
-        if reason > 0 or figures >= _MANY_FIGURES:
+        if reason > 0 or figures >= many:
             return reason if reason > 0 else _FIGURE, x, y
         i, j = next_i, next_j
         while i < a.end and j < b.end and values[i] == values[j]:

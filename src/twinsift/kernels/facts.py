@@ -17,6 +17,7 @@ FACT = FIGURE | DATE | NAME
 
 SHORT = 160  # In a text of up to this many words every fact is a real part of what it says.
 LEAD = 40  # In a longer one, the figures in this many opening words are.
+DOCUMENT = 2000  # A longer one still has a heading, but no opening that sums it up.
 # Scripts without capitals do not mark names. Any word of a text this brief may be one, and so may
 # the opening words of a short text, where a notice says whom it is about.
 BRIEF, OPENING = 60, 12
@@ -68,6 +69,12 @@ class Slots(NamedTuple):
     keys: Hashes
     values: Hashes
     words: Ints
+
+
+@step
+def lead(size: int) -> int:
+    """How many opening words of a long text are a real part of what it says."""
+    return LEAD if size <= DOCUMENT else LEAD // 2
 
 
 @step
@@ -229,7 +236,7 @@ def _slots(facts: Facts, reworded: bool, out: Slots) -> None:
     for text in range(len(facts.offsets) - 1):
         first, stop = facts.offsets[text], facts.offsets[text + 1]
         short = stop - first <= SHORT
-        wanted, last = (FACT, stop) if short else (FIGURE | DATE, first + LEAD)
+        wanted, last = (FACT, stop) if short else (FIGURE | DATE, first + lead(stop - first))
         if stop - first < 2:
             wanted = FIGURE | DATE
         start, at = n, first

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from twinsift.io.dates import lenient_time
 from twinsift.io.table import Table
 
-NO_CONTENT = "no content"
 SCHEMA: dict[str, Any] = {
     "url": pl.String,
     "status": pl.Int64,
@@ -57,7 +57,7 @@ class Page:
 def frame_of(pages: Sequence[Page]) -> pl.DataFrame:
     """A row for each page. A date that cannot be read is null."""
     columns = {name: [getattr(page, name) for page in pages] for name in SCHEMA}
-    columns["published"] = [None] * len(pages)
+    columns["published"] = [lenient_time(page.published) for page in pages]
     return pl.DataFrame(columns, SCHEMA)
 
 

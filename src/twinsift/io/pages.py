@@ -1,0 +1,97 @@
+"""A table of web pages, or one with a column of HTML, as the rules see it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import polars as pl
+
+from twinsift.io.cells import as_text
+from twinsift.io.table import Found, Table, fold
+from twinsift.io.web.markup import read_page
+from twinsift.io.web.page import Page, frame_of
+from twinsift.settings import Settings
+from twinsift.work import Work
+
+_PAGES_A_JOB = 8
+_HOME = r"(?i)^(?:[a-z]+://[^/]*)?(?:/|/index\.\w+|/[a-z]{2}/?)?(?:[?#].*)?$"
+
+
+def html_column(table: Table, settings: Settings) -> str | None:
+    """The column to reduce to its main content. One of texts that the user names comes first."""
+    name = settings.html or "html"
+    passed_over = not settings.html and fold(settings.text or name) != fold(name)
+    return name if table.find(name) and not passed_over else None
+
+
+def with_pages(table: Table, settings: Settings) -> Table:
+    """The table with what its pages say in its columns, which then are no longer as given."""
+    names = {
+        field: getattr(settings, field) or field for field in ("text", "title", "url", "source")
+    }
+    names |= {"published": settings.time or "published", "image": settings.image or "image"}
+    own = {
+        field: None if table.pages is not None else table.get(name) for field, name in names.items()
+    }
+    if (pages := table.pages) is None:
+        if (name := html_column(table, settings)) is None:
+            return table
+        if settings.text or settings.html or settings.content:
+            own["text"] = None
+        if (pages := _read(table, name, own["text"], own["url"], settings)) is None:
+            return table
+        if own["image"] is None:
+            table = replace(table, found=Found(private=settings.allow_private))
+    url, canonical, ids = pl.col("url"), pl.col("canonical"), table.get(settings.id or "id")
+    # Many sites name their home page as the canonical of every page.
+    believed = ~canonical.str.contains(_HOME) | url.str.contains(_HOME)
+    host = url.str.extract(r"^[^/]*//(?:www\.)?([^/?#]+)").str.to_lowercase()
+    folder = pl.lit(None if ids is None else as_text(ids).str.extract(r"^([^/]+)/"), pl.String)
+    read = pages.select(
+        "text",
+        "published",
+        "image",
+        title=pl.lit(None, pl.String),
+        url=pl.coalesce("redirect", pl.when(believed.fill_null(False)).then(canonical), url),
+        source=pl.coalesce(host, folder),
+    )
+    columns = {field: read[field] if cells is None else cells for field, cells in own.items()}
+    shown = {fold(names[field]): cells for field, cells in columns.items()}
+    shown |= {fold(names[field]): read[field] for field in ("url", "text")}
+    rest = [at for at, name in enumerate(table.names) if fold(name) not in shown]
+    added = list(shown.values())
+    return replace(
+        table,
+        names=[*shown, *(table.names[at] for at in rest)],
+        column=lambda at: added[at] if at < len(added) else table.column(rest[at - len(added)]),
+        pages=pages,
+    )
+
+
+def _read(
+    table: Table, name: str, texts: pl.Series | None, urls: pl.Series | None, settings: Settings
+) -> pl.DataFrame | None:
+    """The pages of the rows that have no text of their own. None if there is no such row."""
+    markup, blank = table.get(name), pl.Series(dtype=pl.String).clear(table.height)
+    assert markup is not None
+    given = blank if texts is None else as_text(texts)
+    has_text = (given.str.strip_chars() != "").fill_null(False)
+    if texts is not None and (has_text | markup.is_null()).all():
+        return None
+    markup = markup if markup.dtype in (pl.Binary, pl.Object) else as_text(markup)
+    urls, content = blank if urls is None else as_text(urls), settings.content
+
+    def read(first: int) -> list[Page]:
+        part = slice(first, first + _PAGES_A_JOB)
+        rows = zip(markup[part], urls[part], has_text[part], strict=True)
+        return [
+            read_page("" if skip or not isinstance(html, str | bytes) else html, url, content)
+            for html, url, skip in rows
+        ]
+
+    work = Work(settings.threads, settings.progress)
+    parts = work.map(read, range(0, table.height, _PAGES_A_JOB), "Reading pages")
+    pages = frame_of([page for part in parts for page in part])
+    return pages.with_columns(
+        text=given.zip_with(has_text, pages["text"]), note=pl.when(~pl.lit(has_text)).then("note")
+    )

@@ -1,0 +1,86 @@
+"""What a site has done about its duplicates."""
+
+import pytest
+from test_pages import page, prose
+
+import twinsift
+from twinsift import site
+
+NOINDEX = '<meta name="robots" content="noindex">'
+
+
+def canonical(path):
+    return f'<link rel="canonical" href="{path}">'
+
+
+def versions(*paths):
+    return "".join(f'<link rel="alternate" hreflang="x" href="{path}">' for path in paths)
+
+
+def audit(heads, **settings):
+    rows = [
+        {"id": name, "url": f"https://a.example/{name}", "html": page(prose(name[0], 50), head)}
+        for name, head in heads.items()
+    ]
+    result = twinsift.dedupe(rows, **settings)
+    return site.listing(result._items, result.table), result
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept", "how"),
+    [
+        ("", "", "a1", None),
+        (canonical("a2"), "", "a2", "canonical link"),
+        (canonical("HTTPS://A.example:443/a2#top"), canonical("a2"), "a2", "canonical link"),
+        (canonical("//b.example/x"), canonical("//b.example/x"), "a1", "canonical link"),
+        ("", canonical("a2"), "a2", None),
+        (canonical("a1"), canonical("a2"), "a1", None),
+        (canonical("a2"), canonical("a1"), "a1", None),
+        (canonical("b"), "", "a2", None),
+        (NOINDEX, "", "a2", "noindex"),
+        (versions("a1", "a2"), versions("a1", "a2"), "a1", "hreflang"),
+        (versions("a2"), "", "a1", None),
+    ],
+)
+def test_the_declared_page_is_kept_and_the_group_is_judged(first, second, kept, how):
+    pages, _ = audit({"a1": first, "a2": second, "b": ""})
+    assert pages.filter(keep=True)["id"].to_list() == [kept, "b"]
+    assert pages.filter(keep=False)["handled_by"].to_list() == [how]
+    assert pages["verdict"].to_list() == ["handled" if how else "needs action"] * 2 + [None]
+
+
+def test_one_page_that_nothing_handles_needs_action():
+    pages, _ = audit({"a1": canonical("a3"), "a2": "", "a3": ""})
+    assert pages["handled_by"].to_list() == ["canonical link", None, None]
+    assert pages["verdict"].to_list() == ["needs action"] * 3
+
+
+def test_a_keep_rule_that_is_given_overrides_the_site():
+    pages, _ = audit({"a1": canonical("a2"), "a2": ""}, keep="first")
+    assert pages["keep"].to_list() == [True, False]
+    assert pages["verdict"].to_list() == ["handled"] * 2
+
+
+@pytest.mark.parametrize(
+    ("link", "path"),
+    [
+        ("https://a.example/news/b.html", "news/b.html"),
+        ("https://a.example/news/b/", "news/b/index.html"),
+        ("https://a.example/blog/news/b", "news/b.html"),
+        ("https://a.example/news/b%20c", "a.example/news/b c.html"),
+        ("https://a.example/", "index.html"),
+        ("../news/b.html", "news/b.html"),
+    ],
+)
+def test_a_saved_page_is_found_by_its_path(link, path):
+    heads = {"print/b.html": canonical(link), path: ""}
+    rows = [{"id": name, "html": page("red fox", head)} for name, head in heads.items()]
+    assert twinsift.dedupe(rows).table["keep"].to_list() == [False, True]
+
+
+def test_repeated_titles_count_only_pages_that_search_engines_list():
+    title = "<title>Shop</title>"
+    heads = {"a": title, "b": "<title>SHOP</title>", "c": title + NOINDEX, "d": "<title>D</title>"}
+    _, result = audit(heads | {"e": title + canonical("a")})
+    assert site.repeated(result._items, "title").rows() == [("Shop", [0, 1])]
+    assert site.repeated(result._items, "description").rows() == []
