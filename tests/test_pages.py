@@ -172,7 +172,8 @@ def test_a_text_column_comes_before_html_unless_html_is_named():
 def test_what_a_page_says_of_itself_is_picked_up():
     head = """<base href="/news/"><title> Bridge
         reopens </title><meta name="Description" content="At last."><link rel="Canonical" href="a">
-        <meta property="og:image" content="//img.example/a.jpg"><link rel=alternate hreflang=de href=/de>
+        <meta property="og:image" content="//img.example/a.jpg">
+        <link rel=alternate hreflang=de href=/de>
         <meta name="robots" content="max-image-preview:none, NOINDEX">"""
     body = '<svg><title>Icon</title></svg><a href="b">b</a><a rel="x nofollow" href="c">c</a>'
     found = read_page(page(body, head), "https://a.example/x", None, links=True)

@@ -74,14 +74,14 @@ def without_boilerplate(items: Items, work: Work) -> Items:
     parts = work.map(lambda part: _cut(texts, rows[part], learnt), texts.batches(rows))
     rows = np.concatenate([changed for changed, _ in parts])
     shorter = pl.Series([text for _, cut in parts for text in cut], dtype=pl.String)
-    places = np.arange(len(items))
-    places[rows] = len(items) + np.arange(len(rows))
-    text = pl.concat([items.text, shorter]).gather(places)
     # A plain text that is all boilerplate is still a copy of its equals.
-    bare = (text == "").fill_null(False)
+    whole = shorter == ""
     for other in (items.title, items.page):
-        bare &= other is None or other.is_null()
-    items = replace(items, text=items.text.zip_with(bare, text))
+        whole &= other is None or other.gather(rows).is_null()
+    places, cut = np.arange(len(items)), (~whole).arg_true().to_numpy()
+    places[rows[cut]] = len(items) + cut
+    text = pl.concat([items.text, shorter]).gather(places)
+    items = replace(items, text=text)
     if items.page is None:
         return items
     emptied = pl.when(pl.lit(text) == "").then(pl.lit(NO_CONTENT))
