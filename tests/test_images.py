@@ -145,7 +145,7 @@ def test_what_cannot_be_read_is_kept_with_a_note(tmp_path):
         "data:image/png;base64,A": "unreadable image",
         bomb: "image over 80 megapixels",
         None: "no image",
-        "https://example.invalid/a.jpg": "image URL not fetched",
+        "ftp://localhost/a.jpg": "image not fetched (not a web address)",
         str(tmp_path / "gone.jpg"): "image file not found",
     }
     table = run([good, *notes, *notes, good]).table

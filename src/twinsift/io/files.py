@@ -15,54 +15,112 @@ from twinsift.errors import InputError
 from twinsift.io.cells import as_text, column_of
 from twinsift.io.delimited import read_delimited
 from twinsift.io.excel import read_workbook
-from twinsift.io.formats import STANDARD_STREAM, format_of, known_format, name_of, read_utf8
+from twinsift.io.formats import (
+    STANDARD_STREAM,
+    format_of,
+    known_format,
+    name_of,
+    read_bytes,
+    read_utf8,
+    web_format_of,
+)
 from twinsift.io.paths import expand
 from twinsift.io.pictures import is_picture
 from twinsift.io.records import read_json
 from twinsift.io.table import Table, fold
+from twinsift.io.web.xml import FEED_ROOTS, root_of
 from twinsift.settings import Settings
+
+_SITE_SUFFIXES = (".css", ".js")
 
 
 def read_paths(paths: Sequence[Path], settings: Settings) -> tuple[list[Table], list[Path]]:
     """The tables in these files, folders and globs, and the files that were read."""
+    for fits, read_all in ((is_picture, _list_pictures), (_is_page, _read_pages)):
+        if len(paths) > 1 and all(fits(path) and path.is_file() for path in paths):
+            # The shell has expanded a glob.
+            shared = Path(os.path.commonpath([path.absolute().parent for path in paths]))
+            files = list(dict.fromkeys(path.absolute() for path in paths))
+            return [read_all(shared, shared, files, settings)], files
     tables, read = [], []
-    loose = len(paths) > 1 and all(is_picture(path) and path.is_file() for path in paths)
-    if loose:  # The shell has expanded a glob.
-        shared = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-        files = list(dict.fromkeys(path.absolute() for path in paths))
-        return [_list_pictures(shared, shared, files, settings)], files
     for path in paths:
         root, files = expand(path)
         read += files
-        documents = [file for file in files if format_of(file) in (None, "txt")]
-        # Pictures lie among labels and captions, and a stray one does not make texts pictures.
-        if any(map(is_picture, files)) and (
-            "image" in settings.match or all(map(is_picture, files))
-        ):
-            tables.append(_list_pictures(path, root or path.parent, files, settings))
-        elif picture := next(filter(is_picture, files), None):
-            raise InputError(
-                f"{path} holds pictures ({picture.name}) and other files. Pass --match image for "
-                "the pictures, or pick the others with a glob in quotes."
-            )
-        elif root is None or not documents:
-            for file in files:
-                tables += [
-                    replace(table, folder=file.parent) for table in _read_file(file, settings)
-                ]
-        elif len(documents) == len(files):
-            tables.append(_read_documents(path, root, files))
-        else:
-            shard = next(file for file in files if format_of(file) not in (None, "txt"))
-            raise InputError(
-                f"{path} holds both tables ({shard.name}) and other files ({documents[0].name}). "
-                f'Pick one kind with a glob in quotes, such as "{root / "**" / "*"}{shard.suffix}".'
-            )
+        tables += _read_files(path, root, files, settings)
     return tables, read
 
 
+def _read_files(
+    path: Path, root: Path | None, files: Sequence[Path], settings: Settings
+) -> list[Table]:
+    """What one path stands for is of one kind: pages, pictures, tables or documents."""
+    picture = next(filter(is_picture, files), None)
+    if any(map(_is_page, files)) and not (picture and [*settings.match] == ["image"]):
+        return [_read_pages(path, root or files[0].parent, files, settings)]
+    # Pictures lie among labels and captions, and a stray one does not make texts pictures.
+    if picture and ("image" in settings.match or all(map(is_picture, files))):
+        return [_list_pictures(path, root or path.parent, files, settings)]
+    if picture:
+        raise InputError(
+            f"{path} holds pictures ({picture.name}) and other files. Pass --match image for "
+            "the pictures, or pick the others with a glob in quotes."
+        )
+    documents = [] if root is None else [file for file in files if not _is_table(file)]
+    if root is None or not documents:
+        return [
+            replace(table, folder=file.parent)
+            for file in files
+            for table in _read_file(file, settings)
+        ]
+    if len(documents) == len(files):
+        return [_read_documents(path, root, files)]
+    raise _mixed(path, root, "tables", next(filter(_is_table, files)), documents[0])
+
+
+def _mixed(path: Path, root: Path, kind: str, one: Path, other: Path) -> InputError:
+    return InputError(
+        f"{path} holds both {kind} ({one.name}) and other files ({other.name}). "
+        f'Pick one kind with a glob in quotes, such as "{root / "**" / "*"}{one.suffix}".'
+    )
+
+
+def _is_page(file: Path) -> bool:
+    return web_format_of(file) == "html"
+
+
+def _is_table(file: Path) -> bool:
+    if web_format_of(file) == "feed" and {".xml", ".rdf"} & {*map(str.lower, file.suffixes)}:
+        return root_of(read_bytes(file)) in FEED_ROOTS  # Other XML is a document.
+    return bool(web_format_of(file)) or format_of(file) not in (None, "txt")
+
+
+def _read_pages(path: Path, root: Path, files: Sequence[Path], settings: Settings) -> Table:
+    """A saved site's other files are passed over, but a stray page does not make data a site."""
+    from twinsift.io.web.saved import pages_in_files
+
+    pages = list(filter(_is_page, files))
+    data = [
+        file
+        for file in files
+        if (format_of(file) not in (None, "json") and file.name != "robots.txt")
+        or web_format_of(file) == "warc"
+    ]
+    is_site = any(file.suffix in _SITE_SUFFIXES or file.name == "index.html" for file in files)
+    if len(data) > len(pages) and not is_site:
+        raise _mixed(path, root, "pages", pages[0], data[0])
+    table = pages_in_files(str(path), _ids(root, pages).to_list(), pages, settings)
+    others = len(files) - len(pages)
+    return replace(
+        table, remarks=[f"Files in {path} that are not pages: {others:,}."] * bool(others)
+    )
+
+
 def _read_file(path: Path, settings: Settings) -> list[Table]:
-    name, kind = name_of(path), known_format(path)
+    if kind := web_format_of(path):
+        from twinsift.io.web.saved import feed_in_file, pages_in_archive
+
+        return [(pages_in_archive if kind == "warc" else feed_in_file)(path, settings)]
+    name, kind = name_of(path), known_format(path, also=("html", "warc", "rss", "atom", "xml"))
     columns = [settings.text or "text", settings.title or "title", settings.url or "url"]
     columns += [settings.image or "image"] if "image" in settings.match else []
     columns += [settings.vectors] if isinstance(settings.vectors, str) else []

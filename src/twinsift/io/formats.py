@@ -7,6 +7,7 @@ import gzip
 import io
 import sys
 import zlib
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any, cast
@@ -17,6 +18,11 @@ STANDARD_STREAM = Path("-")
 TEXT_FORMATS = ("csv", "tsv", "jsonl", "json", "txt")
 FORMATS = (*TEXT_FORMATS, "parquet", "xlsx")
 _ALIASES = {"ndjson": "jsonl", "tab": "tsv", "pq": "parquet"}
+_WEB_FORMATS = {
+    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
+    **dict.fromkeys(("rss", "atom", "rdf", "xml"), "feed"),
+    "warc": "warc",
+}
 _COMPRESSIONS = (".gz", ".zst")
 # These spell other scripts in ASCII bytes, so valid UTF-8 can pass for them.
 _ASCII_LOOKALIKES = (
@@ -36,18 +42,27 @@ def format_of(path: Path) -> str | None:
     if path == STANDARD_STREAM:
         return "jsonl"
     packed = path.suffix.lower() in _COMPRESSIONS
-    suffix = (Path(path.stem) if packed else path).suffix.lower()[1:]
-    suffix = _ALIASES.get(suffix, suffix)
+    suffix = _ALIASES.get(_extension(path), _extension(path))
     return suffix if suffix in (TEXT_FORMATS if packed else FORMATS) else None
 
 
-def known_format(path: Path) -> str:
-    """One of FORMATS, or an error that lists them."""
+def web_format_of(path: Path) -> str | None:
+    """Which of "html", "feed" and "warc" the extension names. These are only read."""
+    return _WEB_FORMATS.get(_extension(path))
+
+
+def _extension(path: Path) -> str:
+    return (Path(path.stem) if path.suffix.lower() in _COMPRESSIONS else path).suffix.lower()[1:]
+
+
+def known_format(path: Path, also: Sequence[str] = ()) -> str:
+    """One of FORMATS, or an error that lists them and the text formats in `also`."""
     if found := format_of(path):
         return found
     raise InputError(
         f"{path} has no known format. Use .parquet or .xlsx, or one of "
-        f"{' '.join(f'.{name}' for name in TEXT_FORMATS)}, which may end in .gz or .zst."
+        f"{' '.join(f'.{name}' for name in (*TEXT_FORMATS, *also))}, which may end in .gz or "
+        ".zst."
     )
 
 

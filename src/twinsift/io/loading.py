@@ -3,43 +3,80 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from twinsift.errors import InputError
 from twinsift.io.files import read_paths
 from twinsift.io.formats import format_of, name_of
 from twinsift.io.frames import adapt, is_frame
 from twinsift.io.source import Source
-from twinsift.io.table import quoted
+from twinsift.io.table import Table, quoted
+from twinsift.io.web.ids import with_unique_ids
+from twinsift.locations import URL, Location, location
 from twinsift.settings import Settings
 
 
 def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
-    """Read paths, or wrap what is in memory. A list of strings is texts, never paths."""
-    if data is None and settings.crawl is None:
+    """Read paths and addresses, or wrap what is in memory. A list of strings is texts.
+
+    The site that `settings.crawl` names is a part of the input, and may be all of it.
+    """
+    crawl = None if reference else settings.crawl
+    if data is None and crawl is None:
         raise InputError("There is no input. Name a file, a folder or a URL, or pass --crawl URL.")
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike | URL):
         if data == "":
             raise InputError("The path is empty. Name a file, a folder or a glob.")
-        data = [Path(data)]
+        data = [location(data)]
     elif isinstance(data, Iterable) and not (
         isinstance(data, tuple | bytes | Mapping) or is_frame(data)
     ):
         data = list(data)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike):
-        paths = [Path(path if isinstance(path, os.PathLike) else str(path)) for path in data]
-        tables, files = read_paths(paths, settings)
-        name = name_of(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
-        return Source(name, tuple(files), tables, settings.text or "text", reference)
-    if isinstance(data, list | tuple) and data and all(map(_names_table, data)):
+    listed = isinstance(data, list | tuple)
+    if listed and data and isinstance(data[0], os.PathLike | URL):
+        places = [location(at if isinstance(at, os.PathLike | URL) else str(at)) for at in data]
+        return _read(places, crawl, settings, reference)
+    if crawl:
+        if data is not None and not (listed and not data):
+            raise InputError(
+                "A crawl cannot be joined to data in memory. Pass that as a file, or as against."
+            )
+        return _read([], crawl, settings, reference)
+    if listed and data and all(map(_names_table, data)):
         raise InputError(
             f"A list of strings is texts, but {quoted(data[:1])} is a file. To read files, pass "
             "Path objects; to compare their names, pass a Series."
         )
     table, take = adapt(data, "the reference" if reference else "the input")
     return Source(table.name, (), [table], settings.text or "text", reference, take)
+
+
+def _read(
+    places: Sequence[Location], crawl: str | None, settings: Settings, reference: bool
+) -> Source:
+    tables: list[Table] = []
+    files: list[Path] = []
+    for is_local, run in groupby(places, lambda place: isinstance(place, Path)):
+        if is_local:
+            found, read = read_paths(cast(list[Path], list(run)), settings)
+            tables += found
+            files += read
+        else:
+            # The HTTP libraries take a while to import, and most runs need none.
+            from twinsift.io.web.online import read_url
+
+            tables += [read_url(str(url), settings) for url in run]
+    names = [name_of(place) if isinstance(place, Path) else str(place) for place in places]
+    if crawl:
+        from twinsift.io.web.online import read_site
+
+        tables.append(read_site(crawl, settings))
+        names.append(tables[-1].name)
+    name = names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+    return Source(name, tuple(files), with_unique_ids(tables), settings.text or "text", reference)
 
 
 def _names_table(text: Any) -> bool:

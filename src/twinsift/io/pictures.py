@@ -15,6 +15,8 @@ from urllib.parse import unquote_to_bytes
 import polars as pl
 
 from twinsift.io.cells import is_missing, text_of
+from twinsift.io.table import Found
+from twinsift.io.web.downloads import Remote, downloaded
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -26,11 +28,17 @@ _SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".avif")
 _SUFFIXES_NOT_READ = (".bmp", ".tif", ".tiff", ".heic", ".heif", ".jxl", ".ico", ".svg")
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF")
 _URL = re.compile(r"(?i)(?:[a-z][a-z0-9+.-]+:)?//")
+_FIELDS: dict[str, Any] = {
+    "path": pl.String,
+    "bytes": pl.Binary,
+    "url": pl.String,
+    "private": pl.Boolean,
+}
 _ORIENTATION = 0x0112
 _UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}  # From EXIF's numbers to Pillow's.
 
-Cell = str | bytes | None
-"""An absolute path or a URL, or a file's content."""
+Cell = str | Remote | bytes | None
+"""An absolute path, an address, or a file's content."""
 
 
 class Unreadable(Exception):
@@ -42,26 +50,39 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES + _SUFFIXES_NOT_READ
 
 
-def as_pictures(column: pl.Series, folder: Path | None) -> pl.Series:
-    """A struct of `path` and `bytes`. A path is looked for in the folder, then the working one."""
+def as_pictures(column: pl.Series, folder: Path | None, found: Found | None = None) -> pl.Series:
+    """A struct for each cell. A path is looked for in the folder, then the working one.
+
+    With `found`, the cells are from pages or feeds, and none is taken for a path.
+    """
     if column.dtype == pl.Binary:  # Content is large, and is not copied.
-        return pl.DataFrame(
-            {"path": column.clear().cast(pl.String).clear(len(column)), "bytes": column}
-        ).to_struct()
-    cells = [_cell(value, folder) for value in column.to_list()]
-    paths = pl.Series([cell if isinstance(cell, str) else None for cell in cells], dtype=pl.String)
-    data = pl.Series([cell if isinstance(cell, bytes) else None for cell in cells], dtype=pl.Binary)
-    return pl.DataFrame({"path": paths, "bytes": data}).to_struct()
+        nothing = pl.DataFrame(schema=_FIELDS).clear(len(column))
+        return nothing.with_columns(bytes=column).to_struct()
+    cells = [_cell(value, folder, found) for value in column.to_list()]
+    fields = {
+        "path": [cell if isinstance(cell, str) else None for cell in cells],
+        "bytes": [cell if isinstance(cell, bytes) else None for cell in cells],
+        "url": [cell.url if isinstance(cell, Remote) else None for cell in cells],
+        "private": [cell.private if isinstance(cell, Remote) else None for cell in cells],
+    }
+    return pl.DataFrame(fields, _FIELDS).to_struct()
 
 
 def cells_of(pictures: pl.Series) -> list[Cell]:
     """The cells of a column that `as_pictures` made."""
-    return [path or data for path, data in pictures.struct.unnest().iter_rows()]
+    rows = pictures.struct.unnest().iter_rows()
+    return [Remote(url, private) if url else path or data for path, data, url, private in rows]
 
 
-def _cell(value: Any, folder: Path | None) -> Cell:
+def remotes_of(pictures: pl.Series) -> list[Remote]:
+    """The distinct cells that are addresses."""
+    addresses = pictures.struct.unnest().select("url", "private").drop_nulls("url")
+    return [Remote(*row) for row in addresses.unique(maintain_order=True).iter_rows()]
+
+
+def _cell(value: Any, folder: Path | None, found: Found | None = None) -> Cell:
     if isinstance(value, Mapping):
-        return _cell(value.get("bytes"), folder) or _cell(value.get("path"), folder)
+        return _cell(value.get("bytes"), folder, found) or _cell(value.get("path"), folder, found)
     if is_missing(value):
         return None
     if isinstance(value, bytes | bytearray | memoryview):
@@ -76,8 +97,10 @@ def _cell(value: Any, folder: Path | None) -> Cell:
             data = unquote_to_bytes(body)
             return base64.b64decode(data + b"==", b"-_") if "base64" in head.lower() else data
         return b"?"
-    if not text or _URL.match(text):
-        return text_of(text) or None
+    if not text:
+        return None
+    if found or _URL.match(text):
+        return Remote(text_of(text) or "", found.private if found else None)
     # Path's own methods raise on a long text or an unknown user.
     path = Path(os.path.expanduser(text))  # noqa: PTH111
     if folder and os.path.isfile(folder / path):  # noqa: PTH113
@@ -112,8 +135,11 @@ def decode(cell: Cell, mode: str, side: int) -> tuple[Image, int]:
 
     if cell is None:
         raise Unreadable(NO_PICTURE)
-    if isinstance(cell, str) and _URL.match(cell):
-        raise Unreadable("image URL not fetched")
+    if isinstance(cell, Remote):
+        copy = downloaded(cell)
+        if copy.failure:
+            raise Unreadable(f"image not fetched ({copy.failure})")
+        cell = str(copy.path)
     if isinstance(cell, str) and not os.path.isfile(cell):  # noqa: PTH113
         raise Unreadable("image file not found")
     too_large = Unreadable(f"image over {MOST_PIXELS // 10**6} megapixels")

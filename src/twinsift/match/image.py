@@ -12,7 +12,8 @@ import polars as pl
 from twinsift.arrays import Flags, Floats, Ints, Ints32
 from twinsift.encoders import image_model
 from twinsift.encoders.image import CROPS, blank, describe
-from twinsift.io.pictures import Unreadable, cells_of
+from twinsift.io.pictures import Unreadable, cells_of, remotes_of
+from twinsift.io.web.downloads import download
 from twinsift.items import Items
 from twinsift.kernels import picture_join
 from twinsift.kernels.picture_align import DRAWN, Singles, make_room
@@ -73,6 +74,10 @@ class Image:
     def _describe(self) -> list[_Described]:
         known: dict[int, _Described] = self._items.memo.setdefault("pictures", {})
         pictures = self._pictures = blank(len(self._keys))
+        held = self._items.memo.setdefault("downloads", {})
+        held |= download(
+            (at for at in remotes_of(self.columns[0]) if at not in held), self._settings
+        )
 
         def read(first: int) -> None:
             for row, key in enumerate(self._keys[first : first + _PICTURES_A_JOB], first):
