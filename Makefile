@@ -7,6 +7,8 @@ demo: .venv/has-all
 	@mkdir -p demo
 	$(BIN)/twinsift dedupe examples/news.csv -o demo/kept.csv --table demo/table.csv
 	@cat demo/table.csv
+	$(BIN)/twinsift dedupe examples/newsroom.csv --report demo/report.html
+	@echo "Open demo/report.html in a browser."
 
 test: .venv/has-dev
 	$(BIN)/pytest -q

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from twinsift.arrays import Flags
 from twinsift.errors import InputError, SettingError
-from twinsift.io import Source
+from twinsift.io import Outputs, Source
 from twinsift.items import Items
 from twinsift.result.explanation import Explanation, explain
 from twinsift.result.pairs import leaked, pair_frames
 from twinsift.result.summary import headline, summarise
+from twinsift.result.table import table_of
 from twinsift.settings import Settings
+from twinsift.site import listing
+
+if TYPE_CHECKING:
+    from twinsift.report import Run
 
 __all__ = ["Explanation", "Result"]
 
@@ -39,6 +46,11 @@ class Result:
     def __repr__(self) -> str:
         return f"<twinsift.Result: {headline(self.table)}>"
 
+    def _repr_html_(self) -> str:
+        from twinsift.report import glance
+
+        return glance(self._for_report())
+
     @cached_property
     def kept(self) -> Any:
         """The kept rows, in the type that came in, with every column untouched."""
@@ -59,6 +71,16 @@ class Result:
     def leaked(self) -> Any:
         """The rows of the reference that match a row of the input, in the type that came in."""
         return self._need_reference().take(self.is_leaked)
+
+    @cached_property
+    def pages(self) -> pl.DataFrame:
+        """The table, with what each web page says of itself and whether its group needs action."""
+        if self._items.page is None:
+            raise SettingError(
+                "The input has no web pages to list. Give HTML, a sitemap or --crawl URL, or use "
+                "the table."
+            )
+        return listing(self._items, self.table)
 
     def summary(self) -> str:
         """How many were kept, the largest groups, and what was not compared and why."""
@@ -92,6 +114,32 @@ class Result:
         if changed.against is not self.settings.against:
             raise SettingError("regroup cannot change the reference set. Call dedupe again.")
         return self._run(changed)
+
+    def report(
+        self, path: str | os.PathLike[str], template: str | os.PathLike[str] | None = None
+    ) -> None:
+        """Write one HTML page to explore the result in, laid out by a Jinja template if given."""
+        target, own = Path(path), None if template is None else Path(template)
+        files = [*self.source.files, *(self.reference.files if self.reference else ())]
+        files += [
+            Path(f) for f in (own, self.settings.decisions) if isinstance(f, str | os.PathLike)
+        ]
+        with Outputs([], files, [target]) as outputs:
+            page = self.html(own)
+            with outputs.open(target) as stream:
+                stream.write(page.encode())
+
+    def html(self, template: str | os.PathLike[str] | None = None) -> str:
+        """The page that `report` writes."""
+        from twinsift.report import Layout, page  # Other runs need not import Jinja.
+
+        return page(self._for_report(), Layout(None if template is None else Path(template)))
+
+    def _for_report(self) -> Run:
+        from twinsift.report import Run
+
+        given = self._items, self.settings, self.table, self.source, self.reference
+        return Run(*given, self.summary(), table_of)
 
     def _need_reference(self) -> Source:
         if self.reference is None:

@@ -6,7 +6,18 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Floats, Ints
+from twinsift.group import group
+from twinsift.items import Items
 from twinsift.match.matcher import Matcher
+from twinsift.settings import Settings
+
+
+def table_of(items: Items, settings: Settings) -> pl.DataFrame:
+    """Match, group and tabulate items that are read already."""
+    matcher = Matcher(items, settings)
+    original = matcher.originals()
+    matcher.prepare(np.flatnonzero(original == np.arange(len(items))))
+    return tabulate(matcher, original, group(matcher, original), items.id.slice(items.references))
 
 
 def tabulate(matcher: Matcher, original: Ints, owner: Ints, ids: pl.Series) -> pl.DataFrame:

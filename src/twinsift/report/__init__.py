@@ -1,0 +1,18 @@
+"""A run as one HTML page that works offline."""
+
+from __future__ import annotations
+
+from twinsift.report.content import page_data
+from twinsift.report.glance import glance
+from twinsift.report.layout import Layout
+from twinsift.report.run import Run
+from twinsift.report.variables import variables
+
+__all__ = ["Layout", "Run", "glance", "page"]
+
+
+def page(run: Run, layout: Layout) -> str:
+    """The whole report."""
+    data = page_data(run)
+    # A file's name may hold what is not Unicode.
+    return layout.render(variables(run, data), data).encode(errors="replace").decode()
