@@ -22,7 +22,7 @@ from twinsift.work import Work
 
 
 def dedupe(data: Any = None, **settings: Any) -> Result:
-    """Find the duplicates in a list, a frame or files, and choose which item of each group stays.
+    """Find the duplicates in a list, a frame, files or a URL, and choose which of each group stays.
 
     >>> dedupe(["Red fox", "blue owl", "red fox!"]).kept
     ['Red fox', 'blue owl']
@@ -40,7 +40,11 @@ def dedupe(data: Any = None, **settings: Any) -> Result:
     within, window: compare only rows with the same value in a column, or close in time ("6h").
     ignore, ignore_pattern, stem, min_words, shingle_size: how texts become words.
     model, vectors, cache, screen, image_model: where embeddings come from.
-    id, text, title, url, image, time: column names.
+    decisions: pairs marked "not duplicates", as a report's file or as (a, b) ids.
+    crawl, content, boilerplate: a site to read, its content area, and whether to disregard what
+        a site or source repeats on most of its items.
+    max_pages, max_megabytes, max_time, timeout, connections, allow_private: limits on fetching.
+    id, text, title, url, image, time, source, html: column names.
     threads, progress, config: the cores to use, bars on a terminal, a TOML file of settings.
 
     Every fault of the input or the settings raises `twinsift.Error`.
@@ -65,7 +69,8 @@ def _run(
     items = given if reference is None else given.after(reference.items(settings))
     if settings.boilerplate:
         items = without_boilerplate(items, Work(settings.threads))
-    gaps = []
+    tables = (table for each in (source, reference) if each is not None for table in each.tables)
+    gaps = [remark for table in tables for remark in table.remarks]
     if settings.decisions is not None:
         marks, unknown = marks_on(items, read_marks(settings.decisions))
         items = replace(items, marks=marks)

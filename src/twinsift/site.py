@@ -62,8 +62,9 @@ def _spellings(link: str) -> Iterator[str]:
     """The address itself, and then the paths that a saved copy of it may have."""
     with suppress(ValueError):
         parts = urlsplit(link)
-        host, path = re.sub(r":(?:80|443)$", "", parts.netloc.lower()), unquote(parts.path)
-        yield f"{parts.scheme}://{host}{path or '/'}?{parts.query}"
+        host = re.sub(r":(?:80|443)$", "", parts.netloc.lower()).encode("idna").decode()
+        path = unquote(parts.path)
+        yield f"{parts.scheme}://{host}{path or '/'}?{unquote(parts.query)}"
         steps = _FILE_ENDING.sub("", host + path).split("/")
         yield from ("/".join(steps[start:]) for start in range(max(len(steps), 2)))
 

@@ -122,6 +122,7 @@ def _read_file(path: Path, settings: Settings) -> list[Table]:
         return [(pages_in_archive if kind == "warc" else feed_in_file)(path, settings)]
     name, kind = name_of(path), known_format(path, also=("html", "warc", "rss", "atom", "xml"))
     columns = [settings.text or "text", settings.title or "title", settings.url or "url"]
+    columns += [settings.html or "html"]
     columns += [settings.image or "image"] if "image" in settings.match else []
     columns += [settings.vectors] if isinstance(settings.vectors, str) else []
     wanted = [fold(column) for column in (*columns, settings.id or "id")]

@@ -184,7 +184,7 @@ class Source:
                 cells = _gap(table.height)
             if cells is None and (table.names or table.height):
                 raise _no_column(table, name, "--image {}")
-            parts += [] if cells is None else [as_pictures(cells, table.folder)]
+            parts += [] if cells is None else [as_pictures(cells, table.folder, table.found)]
         return pl.concat(parts)
 
     def _vectors(self, settings: Settings) -> pl.Series:
