@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from samples import REPORT
 
 import twinsift
 from twinsift.report import scope
@@ -218,7 +219,7 @@ def test_a_site_shows_what_to_fix_first(read):
     assert reader.texts("#view .chip") == ["Needs action", "Handled"]
     assert reader.texts("#view small") == ["https://a.example/boots", "https://a.example/hats"]
     reader.open("groups")
-    assert "Redirect each to https://a.example/boots" in reader.page.inner_text(".advice")
+    assert "Redirect it to https://a.example/boots" in reader.page.inner_text(".advice")
     reader.page.click("#tab-items")
     assert reader.texts("#view .chip") == [*["canonical link"] * 2, "Needs action", "no content"]
     reader.open("titles")
@@ -267,3 +268,11 @@ def test_printing_opens_the_groups(read):
     page.evaluate("addEventListener('beforeprint', () => printed = document.body.textContent)")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) > 1
     assert "the cider press at Millbrook" in page.evaluate("printed")
+
+
+def test_a_template_too_large_to_show_still_gives_examples_of_its_conflicts(read, monkeypatch):
+    monkeypatch.setattr(scope, "MOST_ITEMS", 160)
+    reader = read(twinsift.dedupe(["blue owl"] + [REPORT.format(row) for row in range(400)]))
+    reader.page.click("#tab-misses")
+    assert set(reader.texts("#view .chip")) == {"Different facts"}
+    assert "shows 10 of the 401 items" in reader.page.inner_text("#left-out")

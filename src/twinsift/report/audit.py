@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Ints
-from twinsift.io.cells import as_text
 from twinsift.report.run import Run
 from twinsift.site import handled, repeated
 
-_MOST_REPEATS, _MOST_PAGES, _WIDTH = 200, 10, 300
+_MOST_REPEATS, _WIDTH = 1_000, 200
 
 
 def with_handling(run: Run, rows: Ints, groupings: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:
@@ -29,16 +28,16 @@ def with_handling(run: Run, rows: Ints, groupings: Sequence[pl.DataFrame]) -> li
 def audit(run: Run, rows: Ints) -> dict[str, Any]:
     """The status of these pages, and the titles and descriptions that the whole site repeats."""
     assert run.items.page is not None
-    pages = run.items.page.struct.unnest()
-    names = pages["url"].fill_null(as_text(run.items.id)).str.slice(0, _WIDTH)
-    found: dict[str, Any] = {"status": pages["status"].gather(rows).to_list()}
+    status = run.items.page.struct.field("status").gather(rows)
+    found: dict[str, Any] = {"status": status.to_list()}
+    places = {row: place for place, row in enumerate(rows.tolist())}
     for field in ("title", "description"):
         repeats = repeated(run.items, field)
         listed = [
             {
                 "value": value[:_WIDTH],
                 "count": len(sharing),
-                "pages": names.gather(sharing[:_MOST_PAGES]).to_list(),
+                "pages": [places[row] for row in sharing if row in places],
             }
             for value, sharing in repeats.select("value", "rows").head(_MOST_REPEATS).iter_rows()
         ]

@@ -38,6 +38,8 @@ def fields(run: Run, rows: Ints) -> pl.DataFrame:
         columns[field] = column
     notes = run.table["note"].gather(rows[items.references :] - run.items.references)
     columns["note"] = pl.concat([notes.clear(items.references), notes])
+    if items.page is not None:
+        columns["note"] = columns["note"].fill_null(items.page.struct.field("note"))
     return pl.DataFrame(columns)
 
 

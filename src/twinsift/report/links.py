@@ -87,5 +87,7 @@ def _describe(check: Conflicts | None, a: int, b: int) -> str:
     found = check.describe(a, b) if check else None
     if found is None:
         return "a figure, date, name or other fact"
-    words = " against ".join(word[:_WIDTH] for word in (found.a, found.b) if word)
-    return f"{words} ({found.kind})" if words else found.kind
+    words = [word[:_WIDTH] for word in (found.a, found.b) if word]
+    if len(words) == 1:
+        return f'only one says "{words[0]}"'
+    return f"{' against '.join(words)} ({found.kind})" if words else found.kind

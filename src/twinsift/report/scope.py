@@ -55,16 +55,20 @@ def choose(run: Run) -> Scope:
     most = MOST_PICTURES if "image" in rules else MOST_ITEMS
     most = min(most, searched, _MOST_ID_BYTES // int(id_bytes.max(initial=1)) + 2)
     grouped = np.bincount(run.owner)[run.owner] > 1
-    scope = None
+    scope, spare = None, np.arange(size)
     if size <= searched and grouped.sum() <= most:
-        scope = _families(run, np.arange(size), complete=True)
+        scope = _families(run, spare, complete=True)
+        related = scope.related
+        spare = np.lexsort([scope.family, ~related])
         if size > most:
-            related = scope.related
-            scope = scope.where(_filled(run, related, most)) if related.sum() <= most else None
+            fits = related.sum() <= most
+            scope = scope.where(_filled(run, related, spare, most, 0)) if fits else None
     if scope is None:
         # Where a choice must be made, fewer items leave room for more of each one's text.
-        shown = grouped if grouped.sum() <= most else _some_groups(run, min(most, MOST_ITEMS // 4))
-        scope = _families(run, np.flatnonzero(_filled(run, shown, most)), complete=False)
+        few = min(most, MOST_ITEMS // 4)
+        shown = grouped if grouped.sum() <= most else _some_groups(run, few)
+        shown = _filled(run, shown, spare, most, few // 4)
+        scope = _families(run, np.flatnonzero(shown), complete=False)
     if run.settings.keep_rule in ("fewest", "most"):
         wanted = ~scope.crowded | (places(scope.family) < _MOST_COUNTED)
         wanted |= np.isin(scope.rows, run.owner[scope.rows[wanted]])
@@ -78,11 +82,13 @@ def places(labels: Ints) -> Ints:
     return pl.DataFrame({"label": labels}).select(place).to_series().to_numpy()
 
 
-def _filled(run: Run, shown: Flags, most: int) -> Flags:
-    """A site's pages are all worth listing, as far as there is room."""
-    if run.items.page is None:
-        return shown
-    return shown | (np.cumsum(~shown) <= most - shown.sum())
+def _filled(run: Run, shown: Flags, spare: Ints, most: int, least: int) -> Flags:
+    """Made up to `least` with spare items that are in no group, or for a site to `most`."""
+    wanted = (least if run.items.page is None else most) - int(shown.sum())
+    alone = np.bincount(run.owner)[run.owner] == 1
+    shown = shown.copy()
+    shown[spare[(alone & ~shown)[spare]][: max(wanted, 0)]] = True
+    return shown
 
 
 def _some_groups(run: Run, most: int) -> Flags:

@@ -9,7 +9,7 @@ from twinsift.report.run import Run
 
 def variables(run: Run, data: dict[str, Any]) -> dict[str, Any]:
     return {
-        "name": run.source.name,
+        "name": "" if run.source.own_take else run.source.name,
         "summary": run.summary,
         "counts": data["counts"],
         "rules": dict(run.settings.match),

@@ -13,7 +13,7 @@ function figures() {
     figure("kept", total - duplicates, "kept"),
     figure("duplicates", duplicates, plural(duplicates, "duplicate") + (total ? ` (${percent(duplicates / total)})` : "")),
     figure("groups", count, plural(count, "group")),
-    data.site && figure("open", open, `${open === 1 ? "group needs" : "groups need"} action`),
+    data.site && figure("open", open, `${open === 1 ? "group needs" : "groups need"} action${data.complete ? "" : ", of those shown"}`),
   ];
 }
 
@@ -36,8 +36,8 @@ function histogram(move) {
 
 function thresholds() {
   const needs = Object.entries(state.stop.match).map(([rule, least]) =>
-    ruleName(rule).toLowerCase() + (["exact", "url"].includes(rule) ? "" : ` of ${percent(least)}${least < 1 ? " or more" : ""}`));
-  return needs.join(data.require === "all" ? " and " : ", or ");
+    ruleName(rule).toLowerCase() + (["exact", "url"].includes(rule) ? "" : ` (${percent(least)}${least < 1 ? " or more" : ""})`));
+  return needs.join(data.require === "all" ? " and " : " or ");
 }
 
 // The panel, and a function that brings it up to date.
@@ -62,7 +62,7 @@ function overview(move) {
     slider.setAttribute("aria-valuetext", thresholds());
     fill(row, figures());
     fill(bars, histogram(move));
-    fill(rule, "A duplicate has ", el("b", thresholds()));
+    fill(rule, "Counted as a duplicate: ", el("b", thresholds()));
     fill(moved, at === data.own ? "This is the threshold of the run. Drag to try another." : [
       "A preview. To run it, pass ", el("code", Object.entries(match).map((each) => `--match ${each.join("=")}`).join(" ")), " ",
       el("button", { onclick: () => move(data.own) }, "Reset"),

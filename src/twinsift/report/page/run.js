@@ -39,6 +39,7 @@ for (const link of links) for (const item of [link.a, link.b]) item.links.push(l
 
 const partner = (link, item) => (link.a === item ? link.b : link.a);
 const label = (item) => item.title || item.text?.trim().slice(0, 200) || item.url || item.id;
+const whereIs = (item) => item.url ?? item.id;
 const reaches = (link, stop) => link.score >= stop.match[link.match];
 
 // What is on screen. A view is { id, name, empty, entries(), draw(entries, paper), controls?(redraw) }.

@@ -14,7 +14,7 @@ function advice({ kept, duplicates, unhandled }) {
   if (!unhandled) return el("p.advice.good", el("b", "Nothing to do. "), `Search engines are told about these copies by: ${means}.`);
   return el("p.advice.warn", el("b", "What to do. "),
     `Nothing tells search engines that ${unhandled === 1 ? "one page here is a copy" : `${number(unhandled)} pages here are copies`}. `,
-    "Redirect each to ", address(kept.url ?? kept.id), ", or give it a canonical link to that page. ",
+    `Redirect ${unhandled === 1 ? "it" : "each"} to `, address(whereIs(kept)), ", or give it a canonical link to that page. ",
     "If it should not be found at all, mark it noindex; if it is meant to differ, rewrite it.");
 }
 
@@ -27,11 +27,12 @@ function groupBody(group, paper) {
   return [
     el("div.intro", graph(group), el("div",
       data.site && advice(group),
-      el("p.quiet", `The large dot is the ${NOUN} that is kept, and a line joins two that match. `,
+      el("p.quiet.screen", `The large dot is the ${NOUN} that is kept, and a line joins two that match. `,
         duplicates.length > MOST_NODES && `The drawing shows the ${MOST_NODES} weakest matches. `,
         duplicates.length > 1 && "The weakest match comes first. ",
-        (kept.text || kept.title) && ["Words that differ are ", el("mark", "highlighted"), ". "],
-        missing > 0 && `${counted(missing, "more duplicate")} of this group did not fit in the report.`))),
+        (kept.text || kept.title) && ["Words that differ are ", el("mark", "highlighted"), "."]),
+      el("p.quiet.paper", "Kept: ", address(whereIs(kept))),
+      missing > 0 && el("p.quiet", `${counted(missing, "more duplicate")} of this group did not fit in the report.`))),
     paged(duplicates, draw, paper ? 3 : 10, el("div")),
   ];
 }
@@ -42,7 +43,7 @@ function groupRow(group, open, paper) {
   const summary = [
     el("span.badge", { title: `Group ${group.number}` }, group.number),
     pictures.length > 0 && el("span.strip", pictures.map(thumbnail)),
-    el("span.label", el("span", { dir: "auto" }, label(kept)), data.site && el("small", kept.url ?? kept.id)),
+    el("span.label", el("span", { dir: "auto" }, label(kept)), data.site && el("small", whereIs(kept))),
     el("span.facts",
       data.site && (group.unhandled ? chip("Needs action", "warn") : chip("Handled", "good")),
       el("span.size", counted(size, NOUN)),

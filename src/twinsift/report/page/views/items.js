@@ -9,15 +9,15 @@ function closest(item) {
 
 function itemRow(item) {
   const link = closest(item), group = state.stop.groupOf.get(item), verdict = state.stop.verdictOf.get(item);
-  const other = link && partner(link, item), name = (each) => (data.site ? each.url ?? each.id : label(each));
+  const other = link && partner(link, item), name = (each) => (data.site ? whereIs(each) : label(each));
   const about = link ? `Closest: ${name(other)} · ${outcome(link)[0].toLowerCase()}` : !item.note && "Nothing comes close";
   const summary = [
     item.picture && el("span.strip", thumbnail(item)),
     el("span.label", el("span", { dir: "auto" }, name(item)), el("small", [!data.site && `id ${item.id}`, about].filter(Boolean).join(" · "))),
     el("span.facts",
-      item.status && chip(`HTTP ${item.status}`, item.status >= 400 ? "warn" : "plain"),
-      item.note && !group && chip(item.note, "warn"),
+      item.note && item.note !== `HTTP ${item.status}` && chip(item.note, "warn"),
       data.site && verdict && chip(verdict.handled ?? "Needs action", verdict.handled ? "good" : "warn"),
+      item.status && chip(`HTTP ${item.status}`, item.status >= 400 ? "warn" : "plain"),
       el("span.fate", group ? `${verdict ? "Duplicate" : "Kept"}, group ${group.number}` : "Kept"),
       el("span.score", link && percent(link.score))),
   ];

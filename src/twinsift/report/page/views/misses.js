@@ -14,7 +14,7 @@ function missRow(link) {
   const [name, tone] = outcome(link);
   const summary = [
     link.a.picture && el("span.strip", thumbnail(link.a), thumbnail(link.b)),
-    el("span.label", [link.a, link.b].map((item) => el("span", { dir: "auto" }, label(item))), tone === "warn" && el("small", link.conflict)),
+    el("span.label", [link.a, link.b].map((item) => el("span", { dir: "auto" }, label(item), el("i", item.source ?? (item.id !== label(item) && item.id)))), tone === "warn" && el("small", link.conflict)),
     el("span.facts", chip(name, tone), el("span.score", percent(link.score))),
   ];
   return expandable(`pair ${link.a.at} ${link.b.at}`, {}, summary, () => linkPair(link));
