@@ -26,6 +26,7 @@ bench: .venv/has-bench
 		$(BIN)/python benchmarks/$$name.py $(DATA)/corpora || exit; \
 	done
 	$(BIN)/python benchmarks/quality.py $(DATA)/pairs
+	$(BIN)/python benchmarks/pages.py $(DATA)/pages
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"

@@ -231,3 +231,20 @@ def test_pages_are_read_in_their_encoding(encoding, head, header):
     text = "Мост через реку снова открыт после долгого ремонта, сообщили в городской администрации."
     data = page(f"<p>{text}</p>", head).encode(encoding)
     assert read_page(data, None, None, {"content-type": header}).text == text
+
+
+def test_short_lines_that_a_site_repeats_do_not_hide_a_copy():
+    labels = (
+        "<p>Posted by Alpha Staff</p><p>{}</p><p>Share this story</p><p>{}</p><p>Back to top</p>"
+    )
+    parts = [(prose(f"{n}a", 12), prose(f"{n}b", 12)) for n in range(4)]
+    rows = [{"html": page(labels.format(*own)), "source": "Alpha"} for own in parts]
+    rows.append({"html": page("<p>{}</p><p>{}</p>".format(*parts[1])), "source": "Beta"})
+    assert fates(rows) == [None] * 4 + [1]
+    assert fates(rows, boilerplate=False) == [None] * 5
+
+
+def test_regroup_refuses_a_selector_for_pages_that_it_no_longer_holds(tmp_path):
+    (tmp_path / "a.html").write_text(page("red fox"))
+    with pytest.raises(twinsift.SettingError, match="cannot change content"):
+        twinsift.dedupe(tmp_path).regroup(content="main")

@@ -23,7 +23,7 @@ def audit(heads, **settings):
         for name, head in heads.items()
     ]
     result = twinsift.dedupe(rows, **settings)
-    return site.listing(result._items, result.table), result
+    return result.pages, result
 
 
 @pytest.mark.parametrize(

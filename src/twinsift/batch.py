@@ -6,16 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from twinsift.errors import SettingError
-from twinsift.group import group
+from twinsift.group.table import settle
 from twinsift.io import Source, load
 from twinsift.io.marks import marks_on, read_marks
-from twinsift.match.matcher import Matcher
 from twinsift.result import Result
 from twinsift.result.summary import rule_gaps
-from twinsift.result.table import tabulate
 from twinsift.settings import Settings
 from twinsift.text.boilerplate import without_boilerplate
 from twinsift.work import Work
@@ -75,12 +71,7 @@ def _run(
         marks, unknown = marks_on(items, read_marks(settings.decisions))
         items = replace(items, marks=marks)
         gaps += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
-    matcher = Matcher(items, settings)
-    original = matcher.originals()
-    matcher.prepare(np.flatnonzero(original == np.arange(len(items))))
-    owner = group(matcher, original)
-    table = tabulate(matcher, original, owner, given.id)
+    table, owner, original, matcher = settle(items, settings, given.id)
     gaps += rule_gaps(matcher, original)
-    return Result(
-        table, gaps, items, settings, source, reference, partial(_run, source, reference, memo)
-    )
+    again = partial(_run, source, reference, memo)
+    return Result(table, owner, gaps, items, settings, source, reference, again)

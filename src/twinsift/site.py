@@ -118,15 +118,10 @@ def repeated(items: Items, field: str) -> pl.DataFrame:
     )
 
 
-def listing(items: Items, table: pl.DataFrame) -> pl.DataFrame:
+def listing(items: Items, table: pl.DataFrame, owner: Ints) -> pl.DataFrame:
     """The table, with what each page says of itself and whether its group needs action."""
     assert items.page is not None
-    references, owner = items.references, np.arange(len(items))
-    names = [(row < references, str(name)) for row, name in enumerate(items.id.to_list())]
-    rows = {name: row for row, name in enumerate(names)}
-    for row, fate in enumerate(table.iter_rows(named=True), references):
-        if not fate["keep"]:
-            owner[row] = rows[fate.get("in_reference", False), str(fate["duplicate_of"])]
+    references = items.references
     pages = items.page.slice(references).struct.unnest()
     settled = (pl.col("keep") | pl.col("handled_by").is_not_null()).all().over("group")
     verdict = pl.when(settled).then(pl.lit("handled")).otherwise(pl.lit("needs action"))

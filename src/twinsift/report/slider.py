@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Ints
+from twinsift.group.table import settle
 from twinsift.report.links import Scored
-from twinsift.report.run import Run, owners
+from twinsift.report.run import Run
 from twinsift.report.scale import Thresholds
 from twinsift.report.scope import Scope
 
@@ -45,8 +46,8 @@ def _regrouped(run: Run, scope: Scope, places: Ints, match: Thresholds) -> pl.Da
     # Families are no wider than the run's own `within`, and spare the search all other pairs.
     within = pl.Series(dtype=pl.Int64).clear(len(rows)).scatter(at, scope.family[places])
     items = replace(run.items.take(rows), id=pl.Series("id", rows), within=within)
-    table = run.regroup(items, replace(run.settings, match=match))
-    owner = np.searchsorted(scope.rows, rows[owners(items, table)[at]])
+    table, owner, _, _ = settle(items, replace(run.settings, match=match))
+    owner = np.searchsorted(scope.rows, rows[owner[at]])
     return _dropped(places, owner, table, at - items.references)
 
 

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from twinsift.arrays import Flags
+from twinsift.arrays import Flags, Ints
 from twinsift.errors import InputError, SettingError
 from twinsift.io import Outputs, Source
 from twinsift.items import Items
 from twinsift.result.explanation import Explanation, explain
 from twinsift.result.pairs import leaked, pair_frames
 from twinsift.result.summary import headline, summarise
-from twinsift.result.table import table_of
 from twinsift.settings import Settings
 from twinsift.site import listing
 
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["Explanation", "Result"]
 
 MAX_PAIRS = 20_000_000
+_READ_ONCE = ("crawl", "content", "max_pages", "allow_private")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,6 +36,7 @@ class Result:
 
     table: pl.DataFrame
     """One row for each input row, in input order."""
+    _owner: Ints
     _gaps: list[str]
     _items: Items
     settings: Settings
@@ -80,7 +81,7 @@ class Result:
                 "The input has no web pages to list. Give HTML, a sitemap or --crawl URL, or use "
                 "the table."
             )
-        return listing(self._items, self.table)
+        return listing(self._items, self.table, self._owner)
 
     def summary(self) -> str:
         """How many were kept, the largest groups, and what was not compared and why."""
@@ -113,6 +114,10 @@ class Result:
         changed = self.settings.update(settings)
         if changed.against is not self.settings.against:
             raise SettingError("regroup cannot change the reference set. Call dedupe again.")
+        if any(table.found for table in self.source.tables):
+            for name in _READ_ONCE:
+                if getattr(changed, name) != getattr(self.settings, name):
+                    raise SettingError(f"regroup cannot change {name} here. Call dedupe again.")
         return self._run(changed)
 
     def report(
@@ -138,8 +143,8 @@ class Result:
     def _for_report(self) -> Run:
         from twinsift.report import Run
 
-        given = self._items, self.settings, self.table, self.source, self.reference
-        return Run(*given, self.summary(), table_of)
+        given = self._items, self.settings, self.table, self._owner, self.source, self.reference
+        return Run(*given, self.summary())
 
     def _need_reference(self) -> Source:
         if self.reference is None:

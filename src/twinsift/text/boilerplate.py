@@ -25,6 +25,7 @@ _RUN = 8  # Words in the shortest passage that counts, whether repeated or an it
 _FEWEST_ITEMS = 3
 _FEWEST_OWN_WORDS = 50  # Between them. With less, they are as likely edits of one text.
 _SAMPLE = 32  # Items of each site.
+_LABEL, _ALL_LABELS = 60, 200  # Characters.
 _TITLE_BREAK = r"\s+[|–—·•»:/-]+\s+"
 
 
@@ -67,10 +68,20 @@ def without_boilerplate(items: Items, work: Work) -> Items:
         items = replace(items, page=_with(items.page, headline=titles))
     if items.text is None or not sites:
         return items
-    learnt = np.unique(np.concatenate([_learn(items.text, site, work) for site in sites]))
+    items = _without_passages(items, items.text, sites, work)
+    if items.page is None or items.text is None:
+        return items
+    text = _without_labels(items.text, items.page.is_not_null(), sites)
+    emptied = pl.when(pl.lit(text) == "").then(pl.lit(NO_CONTENT))
+    page = _with(items.page, note=pl.field("note").fill_null(emptied))
+    return replace(items, text=text, page=page)
+
+
+def _without_passages(items: Items, column: pl.Series, sites: list[pl.Series], work: Work) -> Items:
+    learnt = np.unique(np.concatenate([_learn(column, site, work) for site in sites]))
     if not len(learnt):
         return items
-    texts, rows = Texts([items.text], Settings()), np.arange(len(items))
+    texts, rows = Texts([column], Settings()), np.arange(len(items))
     parts = work.map(lambda part: _cut(texts, rows[part], learnt), texts.batches(rows))
     rows = np.concatenate([changed for changed, _ in parts])
     shorter = pl.Series([text for _, cut in parts for text in cut], dtype=pl.String)
@@ -80,31 +91,57 @@ def without_boilerplate(items: Items, work: Work) -> Items:
         whole &= other is None or other.gather(rows).is_null()
     places, cut = np.arange(len(items)), (~whole).arg_true().to_numpy()
     places[rows[cut]] = len(items) + cut
-    text = pl.concat([items.text, shorter]).gather(places)
-    items = replace(items, text=text)
-    if items.page is None:
-        return items
-    emptied = pl.when(pl.lit(text) == "").then(pl.lit(NO_CONTENT))
-    return replace(items, page=_with(items.page, note=pl.field("note").fill_null(emptied)))
+    return replace(items, text=pl.concat([column, shorter]).gather(places))
+
+
+def _without_labels(column: pl.Series, is_page: pl.Series, sites: list[pl.Series]) -> pl.Series:
+    """Pages without the few short lines, such as "Share this", that most of a site's have."""
+    lines = pl.col("text").str.split("\n").list.eval(pl.element().str.strip_chars())
+    line, found = pl.col("line"), []
+    for site in sites:
+        sample = _sample(column, site.zip_with(is_page, site.clear(len(site))))
+        labels = (
+            sample.select("site", "row", pages=pl.col("row").list.len())
+            .explode("row")
+            .with_columns(text=pl.lit(column).gather("row"))
+            .select("site", "pages", line=lines.list.unique())
+            .explode("line")
+            .filter(line.str.len_chars().is_between(1, _LABEL))
+            .filter(pl.len().over("site", "line") > (pl.col("pages") // 2).clip(_FEWEST_ITEMS - 1))
+            .unique()
+            # More than a few are the content of copies.
+            .filter(line.str.len_chars().sum().over("site") <= _ALL_LABELS)
+        )
+        found += labels["line"].to_list()
+    if not found:
+        return column
+    kept = lines.list.filter(~pl.element().is_in(found)).list.join("\n").str.strip_chars()
+    shorter = column.to_frame("text").select(kept.str.replace_all("\n{3,}", "\n\n")).to_series()
+    return shorter.zip_with(is_page, column)
 
 
 def _with(pages: pl.Series, **fields: pl.Series | pl.Expr) -> pl.Series:
     return pl.select(pl.lit(pages).struct.with_fields(**fields)).to_series()
 
 
-def _learn(column: pl.Series, sites: pl.Series, work: Work) -> Hashes:
-    """The passages that are boilerplate on any site, from a sample of each one's texts."""
+def _sample(column: pl.Series, sites: pl.Series) -> pl.DataFrame:
+    """For each `site` with enough different texts, lists of the `row` and `size` of some."""
     rows = (
         pl.DataFrame({"site": sites, "size": column.str.len_bytes()})
         .with_row_index("row")
         .filter(pl.col("site").is_not_null(), pl.col("size") >= 10 * _RUN)
     )
-    sample = (
+    return (
         rows.with_columns(key=column.gather(rows["row"]).hash())
         .group_by("site")
         .agg(pl.all().sort_by("key").filter(pl.col("key").sort().is_first_distinct()).head(_SAMPLE))
         .filter(pl.col("row").list.len() >= _FEWEST_ITEMS)
     )
+
+
+def _learn(column: pl.Series, sites: pl.Series, work: Work) -> Hashes:
+    """The passages that are boilerplate on any site."""
+    sample = _sample(column, sites)
     counts = sample["row"].list.len().to_numpy().astype(np.int64)
     if not len(counts):
         return np.empty(0, np.uint64)

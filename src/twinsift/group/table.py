@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -12,16 +14,27 @@ from twinsift.match.matcher import Matcher
 from twinsift.settings import Settings
 
 
-def table_of(items: Items, settings: Settings) -> pl.DataFrame:
-    """Match, group and tabulate items that are read already."""
+class Outcome(NamedTuple):
+    """Items, matched and grouped."""
+
+    table: pl.DataFrame
+    owner: Ints
+    """For each item, references first, the item that is kept for it."""
+    original: Ints
+    matcher: Matcher
+
+
+def settle(items: Items, settings: Settings, ids: pl.Series | None = None) -> Outcome:
+    """`ids` are the input's own, where joining a reference set has changed their type."""
     matcher = Matcher(items, settings)
     original = matcher.originals()
     matcher.prepare(np.flatnonzero(original == np.arange(len(items))))
-    return tabulate(matcher, original, group(matcher, original), items.id.slice(items.references))
+    owner = group(matcher, original)
+    ids = items.id.slice(items.references) if ids is None else ids
+    return Outcome(_tabulate(matcher, original, owner, ids), owner, original, matcher)
 
 
-def tabulate(matcher: Matcher, original: Ints, owner: Ints, ids: pl.Series) -> pl.DataFrame:
-    """`owner` is the item kept for each item, and `ids` are those of the input alone."""
+def _tabulate(matcher: Matcher, original: Ints, owner: Ints, ids: pl.Series) -> pl.DataFrame:
     references = matcher.items.references
     size = np.bincount(owner, minlength=len(owner))[owner[references:]]
     rows = np.flatnonzero(size > 1)
