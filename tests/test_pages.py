@@ -1,6 +1,7 @@
 """Web pages are compared on their own content."""
 
 import random
+import time
 from datetime import UTC, datetime
 
 import polars as pl
@@ -248,3 +249,39 @@ def test_regroup_refuses_a_selector_for_pages_that_it_no_longer_holds(tmp_path):
     (tmp_path / "a.html").write_text(page("red fox"))
     with pytest.raises(twinsift.SettingError, match="cannot change content"):
         twinsift.dedupe(tmp_path).regroup(content="main")
+
+
+@pytest.mark.parametrize(
+    ("body", "content"),
+    [
+        ("<div>fox " * 20_000, None),
+        ("<article>fox " * 20_000, None),
+        ("<div>" + "<div>fox</div>" * 20_000, "div"),
+        (f"<p>{prose(0, 200)} fox</p>" + "<div class=caption>x</div>" * 20_000, None),
+    ],
+    ids=["unclosed", "articles", "areas", "captions"],
+)
+def test_a_deep_or_wide_page_is_read_whole_and_soon(body, content):
+    began = time.process_time()
+    found = read_page(page(body, '<meta property="og:type" content="article">'), None, content)
+    assert time.process_time() - began < 3
+    assert found.text.split().count("fox") == body.count("fox")
+
+
+@pytest.mark.parametrize("refresh", ["5;url=", "5; URL=''", "0;url=#top", "5;url=/x#top"])
+def test_a_page_that_reloads_itself_keeps_its_content(refresh):
+    head = f'<meta http-equiv="refresh" content="{refresh}">'
+    found = read_page(page("red fox", head), "https://a.example/x", None)
+    assert (found.redirect, found.text) == (None, "red fox")
+
+
+@pytest.mark.parametrize(
+    ("header", "noindex"),
+    [
+        ("otherbot: nofollow, noindex", False),
+        ("otherbot: nofollow, Googlebot: noindex", True),
+        ("max-snippet: 20, unavailable_after: Fri, 25 Jun 2010 15:00:00 PST, noindex", True),
+    ],
+)
+def test_noindex_for_another_crawler_does_not_count(header, noindex):
+    assert read_page(page("x"), None, None, {"x-robots-tag": header}).noindex == noindex

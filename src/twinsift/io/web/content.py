@@ -1,4 +1,7 @@
-"""A page's main content: the area is chosen here, and resiliparse clears and flattens it."""
+"""A page's main content: the area is chosen here, and resiliparse clears and flattens it.
+
+Nodes are told apart by `mem_id`, for `==` writes out the HTML of both.
+"""
 
 from __future__ import annotations
 
@@ -35,12 +38,12 @@ def selected(body: LexborNode, selector: str) -> str:
     """All the text of the areas that the user named. This changes the tree."""
     body.strip_tags(_NEVER_READ)
     try:
-        areas = dict.fromkeys(body.css(selector))
+        areas = {area.mem_id: area for area in body.css(selector)}
     except SelectolaxError:
         raise SettingError(
             f"content {selector!r} is not a CSS selector. Try main, #content or .article-body."
         ) from None
-    outermost = (area for area in areas if not any(above in areas for above in _above(area)))
+    outermost = (a for a in areas.values() if not any(up.mem_id in areas for up in _above(a)))
     return "\n\n".join(flatten(area.html or "") for area in outermost).strip()
 
 
@@ -71,7 +74,7 @@ def _above(node: LexborNode | None) -> Iterator[LexborNode]:
 def _declared(area: LexborNode) -> LexborNode:
     """The innermost part that the markup calls the content."""
     mains = [main for main in area.css("main, [role=main]") if main.text(strip=True)]
-    area = mains[0] if len(set(mains)) == 1 else area
+    area = mains[0] if len({main.mem_id for main in mains}) == 1 else area
     articles = [article for article in area.css("article") if article.text(strip=True)]
     if len(articles) != 1 or any(node.tag in _AROUND for node in _above(articles[0])):
         return area
@@ -88,10 +91,10 @@ def _prose(area: LexborNode) -> LexborNode | None:
     if not reach or reach[-1] < _ARTICLE:
         return None
     first, last = (paragraphs[bisect(reach, at * reach[-1])] for at in (_OUTLYING, 1 - _OUTLYING))
-    held = [set(_above(node)) for node in (last, *area.css("table, pre"))]
-    prose = next(node for node in _above(first) if all(node in above for above in held))
+    held = [{up.mem_id for up in _above(node)} for node in (last, *area.css("table, pre"))]
+    prose = next(node for node in _above(first) if all(node.mem_id in above for above in held))
     for caption in prose.css("figcaption, [class*=caption]"):
-        if caption != prose and len(caption.text(strip=True)) < reach[-1] / 4:
+        if caption.mem_id != prose.mem_id and len(caption.text(strip=True)) < reach[-1] / 4:
             caption.decompose(recursive=False)
     for link in prose.css("p > a:only-child, li > a:only-child"):
         if (line := link.parent) and len(link.text()) > 0.8 * len(line.text().strip()):

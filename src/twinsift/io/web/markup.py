@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.message import Message
 from functools import cache
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urljoin
 
 from twinsift.errors import import_extra
@@ -24,7 +24,13 @@ _DATES = (
 )
 _STATED_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 _STATED_ARTICLE = re.compile(r'"@type"[\s:\[]*"\w*(?:Article|Posting)"')
-_REFRESH = re.compile(r"""\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)""", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?['"]?([^'"#]*)""", re.IGNORECASE)
+_AGENT = re.compile(r"\s*(?!max-|unavailable_after)([a-z][\w-]*)\s*:")
+_NESTING = re.compile(
+    r"(?i)<(/?)(?:div|span|font|section|article|main|aside|nav|header|footer|blockquote|center"
+    r"|figure|details|fieldset|ul|ol|dl)(?=[\s/>])[^<>]*>"
+)
+_MANY_TAGS, _DEEPEST = 5000, 512
 _LINK = re.compile(r"<([^>]*)>([^<]*)")
 _PARAMETER = re.compile(r';\s*(\w+)\s*=\s*"?([^";,]*)')
 
@@ -40,7 +46,32 @@ def _content() -> ModuleType:
 
 def plain_text(fragment: str) -> str:
     """All the text of a piece of HTML, such as a feed's entry."""
-    return _content().flatten(fragment)
+    return _content().flatten(_shallow(fragment))
+
+
+class _Head(NamedTuple):
+    """What a page and its HTTP headers declare."""
+
+    meta: dict[str, str]
+    """By name in lower case, and `<title>`, `<base>` and `<time>` for the first of those tags."""
+    links: list[Mapping[str, str | None]]
+    robots: set[str]
+    stated: str
+    """Its JSON-LD."""
+
+    def linked(self, relation: str, base: str | None) -> list[str]:
+        named = (link for link in self.links if relation in (link.get("rel") or "").lower().split())
+        return [*filter(None, (_absolute(base, link.get("href")) for link in named))]
+
+    @property
+    def published(self) -> str | None:
+        tagged = [*map(self.meta.get, (*_DATES, "<time>"))]
+        dates = [*tagged[:3], *_STATED_DATE.findall(self.stated), *tagged[3:]]
+        return next(filter(None, dates), None)
+
+    @property
+    def is_article(self) -> bool:
+        return self.meta.get("og:type") == "article" or bool(_STATED_ARTICLE.search(self.stated))
 
 
 def read_page(
@@ -54,63 +85,76 @@ def read_page(
     """`content` is a selector of the content area. The names in `headers` are in lower case."""
     areas, headers = _content(), headers or {}
     tree = _parse(markup, headers.get("content-type", ""))
+    head = _head(tree, headers)
+    meta = head.meta
+    base = _absolute(url, meta.get("<base>")) or url
+    canonical, alternates = head.linked("canonical", base), head.linked("alternate", base)
+    refresh = _REFRESH.match(meta.get("refresh", ""))
+    moved = _absolute(base, refresh and refresh[1])
+    moved = None if moved == url else moved
+    followed = [*canonical, *alternates, *filter(None, [moved])]
+    if links and not head.robots & {"nofollow", "none"}:
+        followed += _anchors(tree, base)
+    if tree.body is None or moved:
+        text = ""
+    elif content:
+        text = areas.selected(tree.body, content)
+    else:
+        text = areas.main_content(tree.body, is_article=head.is_article)
+    return Page(
+        url,
+        title=_line(meta.get("<title>")) or _line(meta.get("og:title")),
+        description=_line(meta.get("description")),
+        published=head.published,
+        text=text or None,
+        image=_absolute(base, meta.get("og:image") or meta.get("twitter:image")),
+        canonical=next(iter(canonical), None),
+        redirect=moved,
+        noindex=bool(head.robots & {"noindex", "none"}),
+        hreflang=alternates,
+        note=None if text else "redirects" if moved else NO_CONTENT,
+        links=followed if links else (),
+    )
+
+
+def _head(tree: LexborHTMLParser, headers: Mapping[str, str]) -> _Head:
     found = tree.css("title, base, meta, link[rel=canonical i], link[hreflang], time, script[type]")
     meta: dict[str, str] = {}
-    related, robots, stated = [*_header_links(headers)], headers.get("x-robots-tag", ""), ""
+    links, robots = [*_header_links(headers)], {*_directives(headers.get("x-robots-tag", ""))}
+    stated = ""
     for node in found:
         tag, given = node.tag, node.attributes
         if tag == "meta":
             keys = (given.get(key) for key in ("property", "name", "itemprop", "http-equiv"))
             name, value = next(filter(None, keys), "").lower(), given.get("content") or ""
-            robots += f",{value}" if name in ("robots", "googlebot") else ""
+            if name in ("robots", "googlebot"):
+                robots.update(_directives(value))
             meta[name] = meta.get(name) or value.strip()
         elif tag == "link":
-            related.append(given)
+            links.append(given)
         elif tag == "script":
             stated += node.text() if given["type"] == "application/ld+json" else ""
         elif tag != "title":
             meta.setdefault(f"<{tag}>", given.get("href") or given.get("datetime") or "")
         elif node.parent and node.parent.tag in ("head", "body"):  # Drawings have titles too.
             meta.setdefault("<title>", node.text())
-    base = _absolute(url, meta.get("<base>")) or url
-    directives = set(
-        re.findall(r"[\w-]+(?!\s*:)", re.sub(r"preview\s*:\s*\w+", "", robots.lower()))
-    )
+    return _Head(meta, links, robots, stated)
 
-    def linked(relation: str) -> list[str]:
-        named = (link for link in related if relation in (link.get("rel") or "").lower().split())
-        return [*filter(None, (_absolute(base, link.get("href")) for link in named))]
 
-    refresh = _REFRESH.match(meta.get("refresh", ""))
-    moved = _absolute(base, refresh and refresh[1])
-    moved = None if moved == url else moved
-    followed = [*linked("canonical"), *linked("alternate"), *filter(None, [moved])]
-    if links and not directives & {"nofollow", "none"}:
-        anchors = tree.css("a[href]:not([rel~=nofollow i]), area[href]")
-        targets = dict.fromkeys(anchor.attrs["href"] for anchor in anchors)
-        followed += filter(None, (_absolute(base, target) for target in targets))
-    if tree.body is None or moved:
-        text = ""
-    elif content:
-        text = areas.selected(tree.body, content)
-    else:
-        is_article = meta.get("og:type") == "article" or _STATED_ARTICLE.search(stated)
-        text = areas.main_content(tree.body, is_article=bool(is_article))
-    dates = [*map(meta.get, _DATES[:3]), *_STATED_DATE.findall(stated), *map(meta.get, _DATES[3:])]
-    return Page(
-        url,
-        title=_line(meta.get("<title>")) or _line(meta.get("og:title")),
-        description=_line(meta.get("description")),
-        published=next(filter(None, [*dates, meta.get("<time>")]), None),
-        text=text or None,
-        image=_absolute(base, meta.get("og:image") or meta.get("twitter:image")),
-        canonical=next(iter(linked("canonical")), None),
-        redirect=moved,
-        noindex=bool(directives & {"noindex", "none"}),
-        hreflang=linked("alternate"),
-        note=None if text else "redirects" if moved else NO_CONTENT,
-        links=followed if links else (),
-    )
+def _directives(robots: str) -> Iterator[str]:
+    """Those without a value, and not those after `otherbot:`, which are for that crawler alone."""
+    applies = True
+    for part in robots.lower().split(","):
+        if agent := _AGENT.match(part):
+            applies = agent[1] == "googlebot"
+        if applies:
+            yield from re.findall(r"[\w-]+", re.sub(r"preview\s*:\s*\w+", "", part))
+
+
+def _anchors(tree: LexborHTMLParser, base: str | None) -> Iterator[str]:
+    anchors = tree.css("a[href]:not([rel~=nofollow i]), area[href]")
+    targets = dict.fromkeys(anchor.attrs["href"] for anchor in anchors)
+    return filter(None, (_absolute(base, target) for target in targets))
 
 
 def _parse(markup: str | bytes, content_type: str) -> LexborHTMLParser:
@@ -123,7 +167,21 @@ def _parse(markup: str | bytes, content_type: str) -> LexborHTMLParser:
         stated = map_encoding_to_html5(header.get_content_charset(""), fallback_utf8=False)
         encoding = stated or detect_encoding(markup, from_html_meta=True)
         markup = bytes_to_str(markup, encoding or "utf-8")
-    return LexborHTMLParser(markup, scripting=True)
+    return LexborHTMLParser(_shallow(markup), scripting=True)
+
+
+def _shallow(markup: str) -> str:
+    """Without the tags that nest too deeply: reading takes time by the square of the depth."""
+    if markup.count("<") < _MANY_TAGS:
+        return markup
+    depth = 0
+
+    def limited(tag: re.Match[str]) -> str:
+        nonlocal depth
+        before, depth = depth, max(depth + (-1 if tag[1] else 1), 0)
+        return tag[0] if max(before, depth) <= _DEEPEST else " "
+
+    return _NESTING.sub(limited, markup)
 
 
 def _header_links(headers: Mapping[str, str]) -> Iterator[Mapping[str, str | None]]:
