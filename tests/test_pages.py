@@ -285,3 +285,15 @@ def test_a_page_that_reloads_itself_keeps_its_content(refresh):
 )
 def test_noindex_for_another_crawler_does_not_count(header, noindex):
     assert read_page(page("x"), None, None, {"x-robots-tag": header}).noindex == noindex
+
+
+def test_what_the_variants_of_a_short_page_share_is_their_content():
+    rows = [
+        {
+            "id": f"{product}/{colour}.html",
+            "html": page(f"<p>{prose(product, 6)}<p>{prose(product * 2, 6)}<p>Colour: {colour}"),
+        }
+        for product in ("coat", "hat")
+        for colour in ("red", "blue", "green")
+    ]
+    assert fates(rows, match="exact") == [None] * 6

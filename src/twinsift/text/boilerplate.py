@@ -97,27 +97,38 @@ def _without_passages(items: Items, column: pl.Series, sites: list[pl.Series], w
 def _without_labels(column: pl.Series, is_page: pl.Series, sites: list[pl.Series]) -> pl.Series:
     """Pages without the few short lines, such as "Share this", that most of a site's have."""
     lines = pl.col("text").str.split("\n").list.eval(pl.element().str.strip_chars())
-    line, found = pl.col("line"), []
+    found = []
     for site in sites:
         sample = _sample(column, site.zip_with(is_page, site.clear(len(site))))
-        labels = (
+        found += _labels(
             sample.select("site", "row", pages=pl.col("row").list.len())
             .explode("row")
             .with_columns(text=pl.lit(column).gather("row"))
-            .select("site", "pages", line=lines.list.unique())
+            .select("site", "row", "pages", line=lines.list.unique())
             .explode("line")
-            .filter(line.str.len_chars().is_between(1, _LABEL))
-            .filter(pl.len().over("site", "line") > (pl.col("pages") // 2).clip(_FEWEST_ITEMS - 1))
-            .unique()
-            # More than a few are the content of copies.
-            .filter(line.str.len_chars().sum().over("site") <= _ALL_LABELS)
         )
-        found += labels["line"].to_list()
     if not found:
         return column
     kept = lines.list.filter(~pl.element().is_in(found)).list.join("\n").str.strip_chars()
     shorter = column.to_frame("text").select(kept.str.replace_all("\n{3,}", "\n\n")).to_series()
     return shorter.zip_with(is_page, column)
+
+
+def _labels(lines: pl.DataFrame) -> list[str]:
+    """Given each `line` of each `row` of a `site` of so many `pages`."""
+    size, shared = pl.col("line").str.len_chars(), pl.col("shared")
+    on_most = pl.len().over("site", "line") > (pl.col("pages") // 2).clip(_FEWEST_ITEMS - 1)
+    return (
+        lines.with_columns(shared=on_most)
+        # The colours of one product share all but a word, and that is not what they say.
+        .filter((size * ~shared).sum().over("row") > _LABEL)
+        .filter(shared, size.is_between(1, _LABEL))
+        .filter(pl.len().over("site", "line") >= _FEWEST_ITEMS)
+        .unique(["site", "line"])
+        # More than a few are the content of copies.
+        .filter(size.sum().over("site") <= _ALL_LABELS)["line"]
+        .to_list()
+    )
 
 
 def _with(pages: pl.Series, **fields: pl.Series | pl.Expr) -> pl.Series:
