@@ -84,3 +84,19 @@ def test_repeated_titles_count_only_pages_that_search_engines_list():
     _, result = audit(heads | {"e": title + canonical("a")})
     assert site.repeated(result._items, "title").rows() == [("Shop", [0, 1])]
     assert site.repeated(result._items, "description").rows() == []
+
+
+def saved(heads, text="red fox"):
+    return [{"id": name, "html": page(text, head)} for name, head in heads.items()]
+
+
+def test_a_link_leads_to_the_input_before_an_older_copy_in_the_reference():
+    new = saved(dict.fromkeys(["a.html", "b.html"], canonical("b.html")))
+    old = saved(dict.fromkeys(["a.html", "b.html"], ""), "blue owl")
+    pages = twinsift.dedupe(new, against=old).pages
+    assert pages.select("keep", "handled_by").rows() == [(False, "canonical link"), (True, None)]
+
+
+def test_a_file_and_a_folder_of_one_name_are_two_pages():
+    rows = saved({path: canonical(f"/{path}") for path in ("a.html", "a/index.html")})
+    assert twinsift.dedupe(rows).pages["verdict"].to_list() == ["needs action"] * 2

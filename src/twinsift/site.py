@@ -19,17 +19,23 @@ _LISTED = ("url", "status", "title", "description", "canonical", "redirect", "no
 
 
 class _Map:
-    """Pages by their addresses. A page without a URL is found by its id, as a path."""
+    """Pages by their addresses. A page without a URL is found by its id, as a path.
+
+    The reference may be an older copy of the site, so a link leads to its own side if it can.
+    """
 
     def __init__(self, items: Items) -> None:
         assert items.page is not None
         self.pages, self._ids = items.page.struct.unnest(), list(map(str, items.id.to_list()))
         self._urls = self.pages["url"].to_list()
-        self._rows: dict[str, int] = {}
+        self._references = items.references
+        self._rows: dict[tuple[bool, str], int] = {}
         for row in items.page.is_not_null().arg_true():
-            url = self._urls[row]
-            spelt = next(_spellings(url), url) if url else _FILE_ENDING.sub("", self._ids[row])
-            self._rows.setdefault(spelt, row)
+            url, path = self._urls[row], self._ids[row]
+            for spelt in (
+                [next(_spellings(url), url)] if url else [path, _FILE_ENDING.sub("", path)]
+            ):
+                self._rows.setdefault((row < self._references, spelt), row)
         self.rows = np.arange(len(items))
         self.declared, self._elsewhere = self.rows.copy(), dict[str, int]()
         """The page that each one redirects to or calls canonical, which may be past the last."""
@@ -43,8 +49,10 @@ class _Map:
         """The page that a link on this page leads to. Each unknown address gets its own number."""
         with suppress(ValueError):
             link = urljoin(self._urls[row] or f"/{self._ids[row]}", link)
-        for spelling in _spellings(link):
-            if (found := self._rows.get(spelling)) is not None:
+        own = row < self._references
+        keys = ((side, spelling) for side in (own, not own) for spelling in _spellings(link))
+        for key in keys:
+            if (found := self._rows.get(key)) is not None:
                 # A page that was saved twice means itself, and not its other capture.
                 return row if self._urls[row] and self._urls[row] == self._urls[found] else found
         return self._elsewhere.setdefault(link, len(self.rows) + len(self._elsewhere))
@@ -65,8 +73,9 @@ def _spellings(link: str) -> Iterator[str]:
         host = re.sub(r":(?:80|443)$", "", parts.netloc.lower()).encode("idna").decode()
         path = unquote(parts.path)
         yield f"{parts.scheme}://{host}{path or '/'}?{unquote(parts.query)}"
-        steps = _FILE_ENDING.sub("", host + path).split("/")
-        yield from ("/".join(steps[start:]) for start in range(max(len(steps), 2)))
+        whole, bare = (host + path).split("/"), _FILE_ENDING.sub("", host + path).split("/")
+        for start in range(max(len(bare), 2)):
+            yield from ("/".join(whole[start:]), "/".join(bare[start:]))
 
 
 def standing(items: Items) -> Ints:
