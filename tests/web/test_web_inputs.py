@@ -241,3 +241,8 @@ def test_a_missing_extra_is_named(save, monkeypatch, module, name):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(twinsift.Error, match=r"\[web\] extra"):
         twinsift.dedupe(save(name, ATOM))
+
+
+def test_a_password_in_an_address_stays_out_of_the_report(serve):
+    address = serve({"/": "<p>Red fox</p>"}).url.replace("//", "//me:hunter2@")
+    assert "hunter2" not in twinsift.dedupe(address).html()

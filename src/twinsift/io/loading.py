@@ -59,17 +59,21 @@ def _read(
 ) -> Source:
     tables: list[Table] = []
     files: list[Path] = []
+    names: list[str] = []
     for is_local, run in groupby(places, lambda place: isinstance(place, Path)):
         if is_local:
-            found, read = read_paths(cast(list[Path], list(run)), settings)
+            paths = cast(list[Path], list(run))
+            found, read = read_paths(paths, settings)
             tables += found
             files += read
+            names += map(name_of, paths)
         else:
             # The HTTP libraries take a while to import, and most runs need none.
             from twinsift.io.web.online import read_url
 
-            tables += [read_url(str(url), settings) for url in run]
-    names = [name_of(place) if isinstance(place, Path) else str(place) for place in places]
+            found = [read_url(str(url), settings) for url in run]
+            tables += found
+            names += [table.name for table in found]  # These hold no password.
     if crawl:
         from twinsift.io.web.online import read_site
 
