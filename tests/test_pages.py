@@ -297,3 +297,16 @@ def test_what_the_variants_of_a_short_page_share_is_their_content():
         for colour in ("red", "blue", "green")
     ]
     assert fates(rows, match="exact") == [None] * 6
+
+
+def test_a_flag_called_html_is_not_compared():
+    rows = [{"text": text, "html": True} for text in ("red fox", None, "")]
+    assert fates(rows) == [None] * 3
+    with pytest.raises(twinsift.InputError, match="Pass --text body"):
+        fates([{"body": text, "html": "yes"} for text in ("red fox", "blue owl")])
+
+
+@pytest.mark.parametrize("role", ["html", "source", "time", "title", "url"])
+def test_a_misspelt_column_is_refused_beside_html_too(role):
+    with pytest.raises(twinsift.InputError, match=f'no column "nope".*--{role}'):
+        fates([{"html": page("red fox")}], **{role: "nope"})

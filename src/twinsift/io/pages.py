@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from twinsift.io.cells import as_text
-from twinsift.io.table import Found, Table, fold
+from twinsift.io.table import BODIES, Found, Table, fold
 from twinsift.io.web.markup import read_page
 from twinsift.io.web.page import Page, frame_of
 from twinsift.settings import Settings
@@ -27,27 +27,35 @@ def html_column(table: Table, settings: Settings) -> str | None:
 def with_pages(table: Table, settings: Settings) -> Table:
     """The table with what its pages say in its columns, which then are no longer as given."""
     names = {
-        field: getattr(settings, field) or field for field in ("text", "title", "url", "source")
+        field: getattr(settings, field) or field
+        for field in ("text", "title", "url", "source", "image")
     }
-    names |= {"published": settings.time or "published", "image": settings.image or "image"}
-    own = {
-        field: None if table.pages is not None else table.get(name) for field, name in names.items()
-    }
+    names["published"] = settings.time or "published"
+    own: dict[str, pl.Series | None] = {}
     if (pages := table.pages) is None:
         if (name := html_column(table, settings)) is None:
             return table
-        if settings.text or settings.html or settings.content:
-            own["text"] = None
-        if (pages := _read(table, name, own["text"], own["url"], settings)) is None:
+        own = {field: table.get(column) for field, column in names.items()}
+        texts = None if settings.text or settings.html or settings.content else own["text"]
+        if (pages := _read(table, name, texts, own["url"], settings)) is None:
             return table
         if own["image"] is None:
             table = replace(table, found=Found(private=settings.allow_private))
-    url, canonical, ids = pl.col("url"), pl.col("canonical"), table.get(settings.id or "id")
+    said = _fields(pages, table.get(settings.id or "id"))
+    shown = {fold(names[f]): said[f] if (cells := own.get(f)) is None else cells for f in names}
+    # These two have taken the table's own into account.
+    shown |= {fold(names[field]): said[field] for field in ("url", "text")}
+    return replace(_with_columns(table, shown), pages=pages)
+
+
+def _fields(pages: pl.DataFrame, ids: pl.Series | None) -> pl.DataFrame:
+    """What the pages give for each column that rules read."""
+    url, canonical = pl.col("url"), pl.col("canonical")
     # Many sites name their home page as the canonical of every page.
     believed = ~canonical.str.contains(_HOME) | url.str.contains(_HOME)
     host = url.str.extract(r"^[^/]*//(?:www\.)?([^/?#]+)").str.to_lowercase()
     folder = pl.lit(None if ids is None else as_text(ids).str.extract(r"^([^/]+)/"), pl.String)
-    read = pages.select(
+    return pages.select(
         "text",
         "published",
         "image",
@@ -55,16 +63,15 @@ def with_pages(table: Table, settings: Settings) -> Table:
         url=pl.coalesce("redirect", pl.when(believed.fill_null(False)).then(canonical), url),
         source=pl.coalesce(host, folder),
     )
-    columns = {field: read[field] if cells is None else cells for field, cells in own.items()}
-    shown = {fold(names[field]): cells for field, cells in columns.items()}
-    shown |= {fold(names[field]): read[field] for field in ("url", "text")}
-    rest = [at for at, name in enumerate(table.names) if fold(name) not in shown]
-    added = list(shown.values())
+
+
+def _with_columns(table: Table, columns: dict[str, pl.Series]) -> Table:
+    rest = [at for at, name in enumerate(table.names) if fold(name) not in columns]
+    added = list(columns.values())
     return replace(
         table,
-        names=[*shown, *(table.names[at] for at in rest)],
+        names=[*columns, *(table.names[at] for at in rest)],
         column=lambda at: added[at] if at < len(added) else table.column(rest[at - len(added)]),
-        pages=pages,
     )
 
 
@@ -79,6 +86,10 @@ def _read(
     if texts is not None and (has_text | markup.is_null()).all():
         return None
     markup = markup if markup.dtype in (pl.Binary, pl.Object) else as_text(markup)
+    # Beside a column of texts, one called "html" may be a flag or a file's name.
+    doubtful = not (settings.html or settings.text) and any(map(table.find, ("text", *BODIES)))
+    if doubtful and not as_text(markup).str.contains("<", literal=True).any():
+        return None
     urls, content = blank if urls is None else as_text(urls), settings.content
 
     def read(first: int) -> list[Page]:

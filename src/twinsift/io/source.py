@@ -20,7 +20,7 @@ from twinsift.io.frames import Take
 from twinsift.io.pages import with_pages
 from twinsift.io.pictures import as_pictures
 from twinsift.io.ranks import as_ranks
-from twinsift.io.table import CellError, Mask, Table, fold, quoted
+from twinsift.io.table import BODIES, CellError, Mask, Table, fold, quoted
 from twinsift.io.vectors import as_vectors, matrix_as_vectors
 from twinsift.io.web.page import frame_of
 from twinsift.items import Items
@@ -29,9 +29,8 @@ from twinsift.settings import Settings
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "time": "published"}
 _COLUMNS = (*_USUAL, "image", "source", "html")
 _CONTENT = ("text", "title", "url")
-_BODIES = ("body", "content", "article", "message", "description", "summary", "abstract")
 _ALSO_CALLED = {
-    "--text": (*_BODIES, "sentence", "headline", "comment"),
+    "--text": (*BODIES, "sentence", "headline", "comment"),
     "--title": ("headline", "subject", "name"),
     "--url": ("link",),
     "--image": ("img", "picture", "photo", "thumbnail", "image_path", "path", "file"),
@@ -57,7 +56,16 @@ class Source:
 
     def items(self, settings: Settings) -> Items:
         """The fields that these settings read."""
-        return self.view(settings)._items(settings)
+        view = self.view(settings)
+        # The view of pages has every column that is named, so it would hide a misspelling.
+        has_pages = any(table.pages is not None for table in view.tables)
+        for role in () if self.reference else ("html", "source", "time", "title", "url"):
+            name = getattr(settings, role)
+            if name and (
+                fold(name) != _USUAL.get(role, role) if has_pages else role not in _CONTENT
+            ):
+                self._require(name, f"--{role} {{}}")
+        return view._items(settings)
 
     def view(self, settings: Settings) -> Source:
         """The same rows, with what their web pages say as columns. No page is read twice."""
@@ -75,11 +83,6 @@ class Source:
             fields["image"] = self._pictures(settings.image or "image", optional)
         if "semantic" in settings.match and settings.vectors is not None:
             fields["vectors"] = self._vectors(settings)
-        if not self.reference and settings.time:
-            self._require(settings.time, "--time {}")
-        for role in ("source", "html"):
-            if not self.reference and (name := getattr(settings, role)):
-                self._require(name, f"--{role} {{}}")
         sources = self.column(settings.source or "source") if settings.boilerplate else None
         fields["source"] = None if sources is None else as_label(sources)
         if any(table.pages is not None for table in self.tables):
@@ -158,7 +161,7 @@ class Source:
             if text_rule and not part.keys() & {"text", "title"}:
                 lacking.insert(0, "text")
             # Titles alone would pass for duplicates if the bodies went unread under another name.
-            unread = any(table.find(name) for name in _BODIES) and not settings.text
+            unread = any(table.find(name) for name in BODIES) and not settings.text
             if text_rule and "text" not in part and unread:
                 lacking.insert(0, "text")
             if lacking and (table.names or table.height):

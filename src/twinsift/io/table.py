@@ -15,6 +15,8 @@ from twinsift.errors import InputError
 from twinsift.io.cells import stack, to_json
 
 Mask: TypeAlias = NDArray[np.bool_]
+BODIES = ("body", "content", "article", "message", "description", "summary", "abstract")
+"""Other names that a column of texts often has."""
 
 
 def fold(name: object) -> str:
