@@ -310,3 +310,11 @@ def test_a_flag_called_html_is_not_compared():
 def test_a_misspelt_column_is_refused_beside_html_too(role):
     with pytest.raises(twinsift.InputError, match=f'no column "nope".*--{role}'):
         fates([{"html": page("red fox")}], **{role: "nope"})
+
+
+@pytest.mark.parametrize("column", ["description", "title"])
+def test_saved_pages_are_compared_on_the_column_that_is_named(column, tmp_path):
+    for name, head, body in (("a", "fox", 0), ("b", "owl", 0), ("c", "fox", 1)):
+        tags = f'<title>{head}</title><meta name="description" content="{head}">'
+        (tmp_path / f"{name}.html").write_text(page(prose(body, 30), tags))
+    assert fates(tmp_path, text=column) == [None, None, "a.html"]

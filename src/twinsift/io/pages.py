@@ -45,6 +45,9 @@ def with_pages(table: Table, settings: Settings) -> Table:
     shown = {fold(names[f]): said[f] if (cells := own.get(f)) is None else cells for f in names}
     # These two have taken the table's own into account.
     shown |= {fold(names[field]): said[field] for field in ("url", "text")}
+    if table.pages is not None:  # As in `--text description`, which must read that column.
+        chosen = {fold(name) for f, name in names.items() if fold(name) != f and table.find(name)}
+        shown = {name: cells for name, cells in shown.items() if name not in chosen}
     return replace(_with_columns(table, shown), pages=pages)
 
 
