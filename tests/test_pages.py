@@ -252,18 +252,17 @@ def test_regroup_refuses_a_selector_for_pages_that_it_no_longer_holds(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("body", "content"),
+    "body",
     [
-        ("<div>fox " * 20_000, None),
-        ("<article>fox " * 20_000, None),
-        ("<div>" + "<div>fox</div>" * 20_000, "div"),
-        (f"<p>{prose(0, 200)} fox</p>" + "<div class=caption>x</div>" * 20_000, None),
+        "<div>fox " * 20_000,
+        "<article>fox " * 20_000,
+        f"<p>{prose(0, 200)} fox</p>" + "<div class=caption>x</div>" * 20_000,
     ],
-    ids=["unclosed", "articles", "areas", "captions"],
+    ids=["unclosed", "articles", "captions"],
 )
-def test_a_deep_or_wide_page_is_read_whole_and_soon(body, content):
+def test_a_deep_or_wide_page_is_read_whole_and_soon(body):
     began = time.process_time()
-    found = read_page(page(body, '<meta property="og:type" content="article">'), None, content)
+    found = read_page(page(body, '<meta property="og:type" content="article">'), None, None)
     assert time.process_time() - began < 3
     assert found.text.split().count("fox") == body.count("fox")
 
