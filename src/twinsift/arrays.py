@@ -13,6 +13,7 @@ Ints = NDArray[np.int64]
 Ints32 = NDArray[np.int32]
 Codes = NDArray[np.uint32]
 Matrix = NDArray[np.float32]
+Singles = NDArray[np.float32]
 
 
 def offsets_of(sizes: Ints) -> Ints:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from twinsift.arrays import Bytes, Flags, Floats, Hashes
+from twinsift.arrays import Bytes, Flags, Floats, Hashes, Singles
 from twinsift.io.pictures import Cell, Unreadable, decode
-from twinsift.kernels.picture_align import CELLS, DRAWN, SIDE, SIDES, Singles
+from twinsift.kernels.picture_align import CELLS, DRAWN, SIDE, SIDES
 from twinsift.kernels.picture_join import SURE_BITS, WINDOWS, Pictures
 
 if TYPE_CHECKING:

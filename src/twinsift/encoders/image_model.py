@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from twinsift.arrays import Singles
 from twinsift.errors import SettingError, import_extra
 from twinsift.io.pictures import Cell, decode
-from twinsift.kernels.picture_align import Singles
 from twinsift.work import Work
 
 _NAMES = {"dinov2-small": "facebook/dinov2-small"}

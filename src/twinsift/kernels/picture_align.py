@@ -10,9 +10,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from twinsift.arrays import Bytes, Floats
+from twinsift.arrays import Bytes, Floats, Singles
 from twinsift.kernels.jit import step
 
 SIDE = 64
@@ -27,8 +26,6 @@ DRAWN = 0.3
 _TILE, _RIM = 8, 4  # In cells. The rim depends on how the borders were trimmed.
 _BLANK = 1.0  # So that regions with next to no edges agree.
 _TONES = 64  # Grey levels apart at which two regions of drawings score 0.
-
-Singles = NDArray[np.float32]
 
 
 class Room(NamedTuple):

@@ -22,6 +22,12 @@ def _semantic(items: Items, settings: Settings, work: Work) -> Rule:
     return (Embedded if items.vectors is None else Given)(items, settings, work)
 
 
+def _tfidf(items: Items, settings: Settings, work: Work) -> Rule:
+    from twinsift.match.tfidf import TfIdf
+
+    return TfIdf(items, settings, work)
+
+
 # Those that find their pairs most cheaply come first: with `require all`, one searches for all.
 RULES: dict[str, Callable[[Items, Settings, Work], Rule]] = {
     "url": Url,
@@ -30,6 +36,7 @@ RULES: dict[str, Callable[[Items, Settings, Work], Rule]] = {
     "title": Title,
     "contained": Contained,
     "letters": Letters,
+    "tfidf": _tfidf,
     "image": _image,
     "semantic": _semantic,
 }

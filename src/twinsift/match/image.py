@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Flags, Floats, Ints, Ints32
+from twinsift.arrays import Flags, Floats, Ints, Ints32, Singles
 from twinsift.encoders import image_model
 from twinsift.encoders.image import CROPS, blank, describe
 from twinsift.io.pictures import Unreadable, cells_of, remotes_of
 from twinsift.io.web.downloads import download
 from twinsift.items import Items
 from twinsift.kernels import picture_join
-from twinsift.kernels.picture_align import DRAWN, Singles, make_room
+from twinsift.kernels.picture_align import DRAWN, make_room
 from twinsift.kernels.picture_join import Pictures
 from twinsift.kernels.setjoin import Ranges
 from twinsift.match.image_logos import on_unrelated_texts

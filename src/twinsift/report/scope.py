@@ -21,7 +21,13 @@ MOST_OF_A_GROUP = 200
 CROWD = 100
 """With more neighbours than this each, the items of a family are too many to pair off."""
 # A larger input is not searched again at the floor, which would cost many times the run.
-_MOST_SEARCHED = {"letters": 3_000, "image": 10_000, "title": 50_000, "semantic": 50_000}
+_MOST_SEARCHED = {
+    "letters": 3_000,
+    "image": 10_000,
+    "title": 50_000,
+    "tfidf": 50_000,
+    "semantic": 50_000,
+}
 _USUALLY_SEARCHED = 250_000
 _MOST_ID_BYTES = 3_000_000
 _MOST_COUNTED = 500  # `fewest` and `most` count every pair of a crowd, at every stop.

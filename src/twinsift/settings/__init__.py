@@ -149,7 +149,7 @@ class Settings:
         metadata=_about(
             values.as_model,
             "NAME|FOLDER",
-            "the text model (default: all-MiniLM-L6-v2)",
+            "the text model; for stories, also none (default: all-MiniLM-L6-v2)",
             section="models",
         ),
     )
@@ -181,6 +181,42 @@ class Settings:
             "NAME|FOLDER",
             "also compare pictures by a model, such as dinov2-small",
             section="models",
+        ),
+    )
+    corpus: str | None = field(
+        default=None,
+        metadata=_about(
+            lambda store: values.as_name(os.fspath(store) if isinstance(store, Path) else store),
+            "STORE",
+            "weigh words by a corpus store (default: by the input)",
+            section="models",
+        ),
+    )
+    breadth: float = field(
+        default=0.5,
+        metadata=_about(
+            values.as_number(1),
+            "0..1",
+            "lower for narrower stories, higher for broader (default: 0.5)",
+            section="stories",
+        ),
+    )
+    method: str = field(
+        default="graph",
+        metadata=_about(
+            values.one_of("graph", "ward"),
+            "graph|ward",
+            "how stories are found (default: graph)",
+            section="stories",
+        ),
+    )
+    height: float | None = field(
+        default=None,
+        metadata=_about(
+            values.as_number(100),
+            "H",
+            "where ward cuts its tree (default: set by breadth)",
+            section="stories",
         ),
     )
     crawl: str | None = field(

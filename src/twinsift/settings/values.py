@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from numbers import Integral
 from pathlib import Path
@@ -19,6 +20,7 @@ THRESHOLDS = {
     "title": 0.8,
     "url": 1.0,
     "letters": 0.8,
+    "tfidf": 0.9,
     "semantic": 0.92,
     "image": 0.65,
 }
@@ -101,6 +103,16 @@ def as_count(most: int) -> Callable[[Any], int]:
         if not whole or isinstance(value, bool) or not 1 <= int(value) <= most:
             raise ValueError(f"must be a whole number from 1 to {most:,}, not {value!r}")
         return int(value)
+
+    return parse
+
+
+def as_number(most: float) -> Callable[[Any], float]:
+    def parse(value: Any) -> float:
+        with suppress(TypeError, ValueError):
+            if not isinstance(value, bool) and 0 <= float(value) <= most:
+                return float(value)
+        raise ValueError(f"must be a number from 0 to {most:g}, not {value!r}")
 
     return parse
 

@@ -9,6 +9,7 @@ const RULES = {
   title: "Shared title words",
   url: "Same address",
   letters: "Similar spelling",
+  tfidf: "Shared key words",
   semantic: "Similar meaning",
   image: "Similar picture",
 };
