@@ -10,20 +10,26 @@ if TYPE_CHECKING:
     from twinsift.batch import dedupe
     from twinsift.calibration.pipeline import calibrate
     from twinsift.calibration.result import Calibration
+    from twinsift.evaluation import Evaluation, evaluate
     from twinsift.mintr import find_duplicate_texts
+    from twinsift.news import Stories, stories
     from twinsift.result import Explanation, Result
 
 __all__ = [
     "URL",
     "Calibration",
     "Error",
+    "Evaluation",
     "Explanation",
     "InputError",
     "Result",
     "SettingError",
+    "Stories",
     "calibrate",
     "dedupe",
+    "evaluate",
     "find_duplicate_texts",
+    "stories",
 ]
 
 # These load on first use, so that `twinsift --help` needs neither polars nor numba.
@@ -34,6 +40,10 @@ _HOMES = {
     "find_duplicate_texts": "mintr",
     "Explanation": "result",
     "Result": "result",
+    "stories": "news",
+    "Stories": "news",
+    "evaluate": "evaluation",
+    "Evaluation": "evaluation",
 }
 
 

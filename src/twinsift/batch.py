@@ -6,10 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import polars as pl
+
 from twinsift.errors import SettingError
 from twinsift.group.table import settle
 from twinsift.io import Source, load
 from twinsift.io.marks import marks_on, read_marks
+from twinsift.items import Items
 from twinsift.result import Result
 from twinsift.result.summary import rule_gaps
 from twinsift.settings import Settings
@@ -27,7 +30,7 @@ def dedupe(data: Any = None, **settings: Any) -> Result:
 
     match: a rule, a list of rules, or rules with thresholds, as in `{"near": 0.7, "url": None}`.
         The rules are exact, near (the default), contained, title, url, letters,
-        semantic and image.
+        tfidf, semantic and image.
     require: whether "any" or "all" of the rules must match.
     conflicts: False also matches similar texts that state another figure, date or name.
     keep: "first", "last", "longest", "max:COLUMN", "min:COLUMN", "fewest" or "most".
@@ -35,6 +38,7 @@ def dedupe(data: Any = None, **settings: Any) -> Result:
     against, cross_only: a reference set whose items count as kept.
     within, window: compare only rows with the same value in a column, or close in time ("6h").
     ignore, ignore_pattern, stem, min_words, shingle_size: how texts become words.
+    corpus: a corpus store, for the weights of tfidf.
     model, vectors, cache, screen, image_model: where embeddings come from.
     decisions: pairs marked "not duplicates", as a report's file or as (a, b) ids.
     crawl, content, boilerplate: a site to read, its content area, and whether to disregard what
@@ -61,6 +65,17 @@ def read_and_run(data: Any, settings: Settings) -> Result:
 def _run(
     source: Source, reference: Source | None, memo: dict[Any, Any], settings: Settings
 ) -> Result:
+    items, ids, gaps = gather(source, reference, memo, settings)
+    table, owner, original, matcher = settle(items, settings, ids)
+    gaps += rule_gaps(matcher, original)
+    again = partial(_run, source, reference, memo)
+    return Result(table, owner, gaps, items, settings, settings, source, reference, again)
+
+
+def gather(
+    source: Source, reference: Source | None, memo: dict[Any, Any], settings: Settings
+) -> tuple[Items, pl.Series, list[str]]:
+    """The items to compare, the input's own ids, and sentences on what was passed over."""
     given = replace(source.items(settings), memo=memo)
     items = given if reference is None else given.after(reference.items(settings))
     if settings.boilerplate:
@@ -71,7 +86,4 @@ def _run(
         marks, unknown = marks_on(items, read_marks(settings.decisions))
         items = replace(items, marks=marks)
         gaps += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
-    table, owner, original, matcher = settle(items, settings, given.id)
-    gaps += rule_gaps(matcher, original)
-    again = partial(_run, source, reference, memo)
-    return Result(table, owner, gaps, items, settings, source, reference, again)
+    return items, given.id, gaps

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from twinsift.cli import calibrate, dedupe
+from twinsift.cli import calibrate, dedupe, evaluate, stories
 from twinsift.cli.flags import Parser, Version
 from twinsift.errors import Error
 
@@ -17,6 +17,8 @@ def parser() -> Parser:
     top.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     dedupe.declare(commands.add_parser("dedupe", help="drop copies and near copies"))
+    stories.declare(commands.add_parser("stories", help="group news into stories"))
+    evaluate.declare(commands.add_parser("evaluate", help="score stories or groups against labels"))
     calibrate.declare(commands.add_parser("calibrate", help="choose a threshold from labels"))
     return top
 

@@ -12,6 +12,7 @@ from twinsift.errors import SettingError
 from twinsift.settings import Settings
 
 _SECTIONS = {
+    "stories": "stories",
     None: "matching and keeping",
     "words": "reading words",
     "models": "models",

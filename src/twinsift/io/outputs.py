@@ -30,7 +30,7 @@ class Outputs:
     def __init__(
         self, tables: Sequence[Path], inputs: Sequence[Location], others: Sequence[Path] = ()
     ) -> None:
-        """`others` are for `open`, and may be of any format."""
+        """`others` are for `write_bytes`, and may be of any format."""
         for path in tables:
             if known_format(path) == "xlsx":
                 import_extra("xlsxwriter", "excel", "Writing .xlsx")
@@ -60,15 +60,20 @@ class Outputs:
 
     def write(self, path: Path, frames: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
         """Write a frame, or frames of one schema, holding one at a time."""
-        with self.open(path) as stream:
+        with self._draft(path) as stream:
             write_frames(
                 path, stream, [frames] if isinstance(frames, pl.DataFrame) else frames, "text"
             )
 
+    def write_bytes(self, path: Path, content: bytes) -> None:
+        """Write a file of any format."""
+        with self._draft(path) as stream:
+            stream.write(content)
+
     def write_rows(self, path: Path, source: Source, mask: Mask) -> None:
         """Write the chosen rows with their values as given."""
         kind = known_format(path)
-        with self.open(path) as stream:
+        with self._draft(path) as stream:
             if kind in ("json", "jsonl"):
                 blocks = (
                     table.records(part) if table.records else json_lines(table.rows(part))
@@ -82,8 +87,7 @@ class Outputs:
                 write_frames(path, stream, [rows], source.text_column)
 
     @contextmanager
-    def open(self, path: Path) -> Iterator[IO[bytes]]:
-        """A stream to the draft of an output."""
+    def _draft(self, path: Path) -> Iterator[IO[bytes]]:
         target = self._targets[path]
         to_stdout = path == STANDARD_STREAM
         folder = Path(tempfile.gettempdir()) if to_stdout else target.parent

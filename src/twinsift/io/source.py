@@ -88,12 +88,12 @@ class Source:
         if any(table.pages is not None for table in self.tables):
             fields["page"] = pl.concat(map(_pages, self.tables))
         if settings.window:
-            fields["time"] = self._read(names["time"], "--time {}", as_times)
+            fields["time"] = self.read(names["time"], "--time {}", as_times)
         if settings.within:
-            fields["within"] = self._read(settings.within, "--within {}", as_label)
+            fields["within"] = self.read(settings.within, "--within {}", as_label)
         if settings.rank_column and not self.reference:
             flag = f"--keep {settings.keep_rule[:4]}{{}}"
-            fields["rank"] = self._read(settings.rank_column, flag, as_ranks)
+            fields["rank"] = self.read(settings.rank_column, flag, as_ranks)
         named = {name: found.alias(name) for name, found in fields.items() if found is not None}
         return Items(id=self._ids(settings.id).alias("id"), references=0, memo={}, **named)
 
@@ -192,7 +192,7 @@ class Source:
 
     def _vectors(self, settings: Settings) -> pl.Series:
         if isinstance(settings.vectors, str):
-            return self._read(settings.vectors, "--vectors {}", as_vectors)
+            return self.read(settings.vectors, "--vectors {}", as_vectors)
         if settings.against is not None:
             raise InputError(
                 "An array of vectors has no rows for the reference set. Put the vectors in a "
@@ -205,7 +205,7 @@ class Source:
         if headed and not any(table.find(name) for table in headed):
             raise _no_column(headed[0], name, flag)
 
-    def _read(self, name: str, flag: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    def read(self, name: str, flag: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
         """A column of all tables, converted as a whole."""
         self._require(name, flag)
         column = self.column(name)
@@ -229,7 +229,7 @@ class Source:
             name = None
         if name is None and not any(table.find("id") for table in self.tables):
             return pl.int_range(len(self), dtype=pl.Int64, eager=True)
-        return self._read(name or "id", "--id {}", self._checked_ids)
+        return self.read(name or "id", "--id {}", self._checked_ids)
 
     def _checked_ids(self, ids: pl.Series) -> pl.Series:
         mend = "Give each row its own id, name another column with --id, or remove this one."

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -39,10 +39,12 @@ class Result:
     _owner: Ints
     _gaps: list[str]
     _items: Items
+    _compared: Settings
+    """What the items were compared under. `stories` adds to the settings that it is given."""
     settings: Settings
     source: Source
     reference: Source | None
-    _run: Callable[[Settings], Result]
+    _run: Callable[[Settings], Any]
 
     def __repr__(self) -> str:
         return f"<twinsift.Result: {headline(self.table)}>"
@@ -66,7 +68,7 @@ class Result:
     def is_leaked(self) -> Flags:
         """For each row of the reference, whether it matches a row of the input."""
         self._need_reference()
-        return leaked(self._items, self.settings)
+        return leaked(self._items, self._compared)
 
     @cached_property
     def leaked(self) -> Any:
@@ -95,7 +97,7 @@ class Result:
 
     def iter_pairs(self, limit: int | None = None) -> Iterator[pl.DataFrame]:
         """The rows of `pairs` as a stream of frames, in bounded memory."""
-        return pair_frames(self._items, self.settings, limit)
+        return pair_frames(self._items, self._compared, limit)
 
     def explain(self, a: Any, b: Any, *, in_reference: bool = False) -> Explanation:
         """Each rule's score for the items with these ids, and what decided.
@@ -107,9 +109,9 @@ class Result:
         if references and row >= references:
             fate = self.table.row(row - references, named=True)
             in_reference |= fate["in_reference"] and str(fate["duplicate_of"]) == str(b)
-        return explain(self._items, self.settings, row, self._row(b, in_reference))
+        return explain(self._items, self._compared, row, self._row(b, in_reference))
 
-    def regroup(self, **settings: Any) -> Result:
+    def regroup(self, **settings: Any) -> Self:
         """The result under another keep rule, threshold or other setting. No file is read again."""
         changed = self.settings.update(settings)
         if changed.against is not self.settings.against:
@@ -130,9 +132,7 @@ class Result:
             Path(f) for f in (own, self.settings.decisions) if isinstance(f, str | os.PathLike)
         ]
         with Outputs([], files, [target]) as outputs:
-            page = self.html(own)
-            with outputs.open(target) as stream:
-                stream.write(page.encode())
+            outputs.write_bytes(target, self.html(own).encode())
 
     def html(self, template: str | os.PathLike[str] | None = None) -> str:
         """The page that `report` writes."""
@@ -143,7 +143,7 @@ class Result:
     def _for_report(self) -> Run:
         from twinsift.report import Run
 
-        given = self._items, self.settings, self.table, self._owner, self.source, self.reference
+        given = self._items, self._compared, self.table, self._owner, self.source, self.reference
         return Run(*given, self.summary())
 
     def _need_reference(self) -> Source:

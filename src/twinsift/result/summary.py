@@ -67,8 +67,12 @@ def rule_gaps(matcher: Matcher, original: Ints) -> list[str]:
 
 
 def _excerpt(items: Items, row: int) -> str:
-    """One short line, with nothing in it that a terminal would obey."""
     fields = (column[row] for column in (items.title, items.text, items.url) if column is not None)
-    start = next(filter(None, fields), str(items.id[row]))[: 10 * _WIDTH]
+    return one_line(next(filter(None, fields), str(items.id[row])))
+
+
+def one_line(text: str) -> str:
+    """A short one, with nothing in it that a terminal would obey."""
+    start = text[: 10 * _WIDTH]
     line = " ".join("".join(c if c.isprintable() else " " for c in start).split())
     return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 3]}..."

@@ -1,0 +1,69 @@
+"""What `dedupe` and `stories` share: inputs, settings, and the outputs of any result."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from twinsift.cli.flags import limit_threads
+from twinsift.errors import SettingError
+from twinsift.locations import location
+from twinsift.settings import Settings
+
+if TYPE_CHECKING:
+    from twinsift.io import Outputs
+    from twinsift.result import Result
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="*", type=location, metavar="INPUT", help="file, folder, glob or URL"
+    )
+
+
+def add_report(outputs: Any) -> None:
+    add = outputs.add_argument
+    add("--report", type=Path, metavar="FILE.html", help="a page to explore the result in")
+    add("--template", type=Path, metavar="FILE", help="your own Jinja layout for the report")
+
+
+class Job:
+    """Checked flags. If none names an output, the first goes to standard output, or nowhere."""
+
+    def __init__(self, flags: dict[str, Any], outputs: Sequence[str]) -> None:
+        self.inputs, self._template = flags.pop("inputs") or None, flags.pop("template")
+        self.paths = {name: path for name in (*outputs, "report") if (path := flags.pop(name))}
+        if not self.paths and not sys.stdout.isatty():
+            self.paths[outputs[0]] = Path("-")
+        if flags.get("against"):
+            flags["against"] = [location(path) for path in flags["against"]]
+        self.settings = Settings().update(flags)
+        if self._template and "report" not in self.paths:
+            raise SettingError("--template lays out the report. Pass --report FILE.html.")
+        limit_threads(self.settings)
+
+    def outputs(self, untabled: Sequence[str] = ()) -> Outputs:
+        """The named outputs are tables, but for these and the report."""
+        from twinsift.io import Outputs
+
+        if self._template:
+            from twinsift.report import Layout
+
+            Layout(self._template)  # A fault in it is better found before the work.
+        read = [*(self.inputs or ()), *(self.settings.against or ())]
+        read += [location(path) for path in (self.settings.decisions, self._template) if path]
+        untabled = [*untabled, "report"]
+        tables = [path for name, path in self.paths.items() if name not in untabled]
+        return Outputs(tables, read, [self.paths[name] for name in untabled if name in self.paths])
+
+    def write(self, outputs: Outputs, result: Result) -> None:
+        """The kept rows, the table and the report."""
+        if path := self.paths.get("output"):
+            outputs.write_rows(path, result.source, result.table["keep"].to_numpy())
+        if path := self.paths.get("table"):
+            outputs.write(path, result.table)
+        if path := self.paths.get("report"):
+            outputs.write_bytes(path, result.html(self._template).encode())

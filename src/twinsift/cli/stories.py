@@ -1,0 +1,65 @@
+"""`twinsift stories`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from twinsift.cli.flags import add_settings
+from twinsift.cli.job import Job, add_inputs, add_report
+from twinsift.settings import Settings
+
+_ATOM = (".atom", ".xml")
+_EXAMPLES = """\
+examples:
+  twinsift stories news.csv --feed feed.atom --report stories.html
+  twinsift stories headlines.parquet --model none --window 3d --table table.parquet
+
+A file's extension picks its format. The feed may be any table, or Atom (.atom or .xml). With no
+output named, the table goes to standard output as JSON Lines unless that is a terminal.
+"""
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    """Add the command's flags."""
+    parser.description = "Group news into stories, and choose the few reports of each to read."
+    parser.usage = "%(prog)s INPUT... [--table FILE] [--feed FILE] [--report FILE.html] [settings]"
+    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    parser.set_defaults(run=run)
+    add_inputs(parser)
+    outputs = parser.add_argument_group("outputs")
+    add = outputs.add_argument
+    add("--table", type=Path, metavar="FILE", help="every row's story, group and fate")
+    add("--feed", type=Path, metavar="FILE", help="the stories by rank, with a few reports each")
+    add("--per-story", default=5, metavar="N", help="reports of a story in the feed (default: 5)")
+    add("--stories", type=Path, metavar="FILE", help="each story's headline, key words and sources")
+    add("-o", "--output", type=Path, metavar="KEPT", help="the rows that are no duplicates")
+    add_report(outputs)
+    add_settings(parser, {setting.name for setting in fields(Settings)} - {"against", "cross_only"})
+
+
+def run(flags: dict[str, Any]) -> None:
+    """Check everything that can be checked quickly, then find the stories and write."""
+    per_story = flags.pop("per_story")
+    job = Job(flags, ("table", "feed", "stories", "output"))
+    feed = job.paths.get("feed")
+    is_atom = feed is not None and feed.suffix.lower() in _ATOM
+
+    from twinsift.news import checked_per_story, read_and_run
+
+    checked_per_story(per_story)
+    with job.outputs(untabled=["feed"] * is_atom) as outputs:
+        news = read_and_run(job.inputs, job.settings)
+        if feed and is_atom:
+            outputs.write_bytes(feed, news.atom(per_story))
+        elif feed:
+            outputs.write(feed, news.feed(per_story))
+        if "stories" in job.paths:
+            outputs.write(job.paths["stories"], news.stories)
+        job.write(outputs, news)
+    print(news.summary(), file=sys.stderr)
+    if not job.paths:
+        print("Nothing was written. Pass --feed FILE or --table FILE.", file=sys.stderr)

@@ -1,0 +1,130 @@
+"""The stories pipeline: read, group duplicates, group the groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from twinsift.batch import gather
+from twinsift.errors import SettingError
+from twinsift.group.table import settle
+from twinsift.io import Source, load
+from twinsift.io.cells import as_label, as_text
+from twinsift.io.dates import as_times
+from twinsift.result import Result
+from twinsift.result.summary import counted, one_line, rule_gaps
+from twinsift.settings import Settings, values
+from twinsift.story import reports
+from twinsift.story.atom import atom
+from twinsift.story.catalogue import Catalogue
+
+COPIES_WITHIN = timedelta(days=3)
+_UNDATED = -(2**60)  # So far from any date that undated items are compared only with each other.
+_LARGEST = 3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Stories(Result):
+    """What `stories` found. Its table also has `story` and `story_size`."""
+
+    _catalogue: Catalogue
+
+    def __repr__(self) -> str:
+        return f"<twinsift.Stories: {self._headline()}>"
+
+    @cached_property
+    def stories(self) -> pl.DataFrame:
+        """A row for each story, the best first: its headline, time span, sources and key words."""
+        return self._catalogue.described(self._catalogue.ranked)
+
+    def feed(self, per_story: int = 5) -> pl.DataFrame:
+        """Story by story, the earliest report and then the most distinct others."""
+        return self._catalogue.feed(checked_per_story(per_story))
+
+    def atom(self, per_story: int = 5) -> bytes:
+        """The feed as an Atom document, with an entry for each story."""
+        return atom(self.feed(per_story), self.source.name)
+
+    def summary(self) -> str:
+        """How many stories there are and the largest, and then what `dedupe` would say."""
+        sizes = self._catalogue.ranked.filter(pl.col("story_size") > 1)
+        largest = sizes.sort("story_size", descending=True, maintain_order=True).head(_LARGEST)
+        lines = [self._headline(), *["Largest stories:"] * bool(len(largest))]
+        for size, headline in largest.select("story_size", "headline").iter_rows():
+            lines.append(f"  {size:>7,}  {one_line(headline or '')}")
+        copies = super().summary().splitlines()
+        return "\n".join(lines + [line for line in copies if not line.startswith((" ", "Largest"))])
+
+    def _headline(self) -> str:
+        count = len(self._catalogue.earliest)
+        found = "1 story" if count == 1 else f"{count:,} stories"
+        return f"Found {found} in {counted(len(self.table), 'item')}."
+
+
+def checked_per_story(value: Any) -> int:
+    """How many reports of a story a feed shows."""
+    try:
+        return values.as_count(10**9)(value)
+    except ValueError as fault:
+        raise SettingError(f"per_story {fault}.") from None
+
+
+def stories(data: Any = None, **settings: Any) -> Stories:
+    """Group the duplicates in some news, and then the groups that report one event.
+
+    >>> news = stories(
+    ...     ["Quake hits Port Alma, 12 dead", "Cup final sold out", "12 killed in Port Alma quake"],
+    ...     model="none",
+    ... )
+    >>> news.table["story"].to_list()
+    [1, 2, 1]
+
+    It takes the input and the settings of `dedupe`, but no reference set, and also:
+
+    breadth: from 0 for the narrowest stories to 1 for the broadest. The default is 0.5.
+    model: "none" uses words alone, and fetches no model.
+    within, window: keep stories inside a column's values; compare only items this close in time.
+    method, height: "ward" is the classic recipe, cut at this height.
+    corpus: a corpus store, to tell which words are common.
+    """
+    return read_and_run(data, Settings().update(settings))
+
+
+def read_and_run(data: Any, settings: Settings) -> Stories:
+    """`stories`, for settings that are checked already."""
+    if settings.against is not None:
+        raise SettingError("stories takes no reference set. Run dedupe --against first.")
+    return _run(load(data, settings), {}, settings)
+
+
+def _run(source: Source, memo: dict[Any, Any], settings: Settings) -> Stories:
+    if settings.height is not None and settings.method != "ward":
+        raise SettingError("height cuts the tree of --method ward. Pass that, or --breadth.")
+    view, dates = source.view(settings), settings.time or "published"
+    # Whatever the rules read, stories read the texts, and the user's vectors.
+    wanted = {**settings.match, "near" if settings.vectors is None else "semantic": 1.0}
+    items, _, gaps = gather(source, None, memo, replace(settings, match=wanted))
+    if items.time is None and view.column(dates) is not None:
+        items = replace(items, time=view.read(dates, "--time {}", as_times))
+    urls, sources = (view.column(getattr(settings, name) or name) for name in ("url", "source"))
+    items = replace(items, source=None if sources is None else as_label(sources))
+
+    window = None if items.time is None else min(settings.window or COPIES_WITHIN, COPIES_WITHIN)
+    for_copies = replace(settings, window=window, ignore=settings.ignore | {"tags"})
+    compared = items
+    if items.time is not None and settings.window is None:
+        compared = replace(items, time=items.time.to_physical().fill_null(_UNDATED))
+    outcome = settle(compared, for_copies)
+    kept = np.flatnonzero(outcome.table["keep"].to_numpy())
+    found = reports.find(items, kept, replace(settings, ignore=for_copies.ignore))
+    catalogue = Catalogue.of(items, None if urls is None else as_text(urls), outcome, found)
+    table = outcome.table.hstack(catalogue.columns())
+    gaps += rule_gaps(outcome.matcher, outcome.original)
+    again = partial(_run, source, memo)
+    given = table, outcome.owner, gaps, compared, for_copies, settings, source, None, again
+    return Stories(*given, catalogue)

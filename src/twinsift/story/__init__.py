@@ -1,0 +1,1 @@
+"""Stories: the groups of duplicates that report one event."""

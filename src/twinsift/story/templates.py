@@ -1,0 +1,46 @@
+"""Tell a story from a template that many firms or teams have filled in.
+
+A story's items share their names and vary their wording. A template's share the wording, and most
+of them have a name of their own.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from twinsift.arrays import Flags, Ints
+from twinsift.story.terms import NAME, Terms
+from twinsift.text.counts import products, rows_of, unit_rows
+from twinsift.work import Work
+
+_UNCOMMON = 0.25  # A term in no more of a cluster's items than this is their own.
+_MOST_ITEMS, _LEAST_WEIGHT, _OUTWEIGHS = 0.7, 0.12, 2
+_FIXED_WORDING = 0.45  # Where items share this much, an opening word of their own is a name too.
+_SAME_SUBJECT, _NAME_WEIGHT = 0.5, 3
+
+
+def take_apart(
+    terms: Terms, labels: Ints, a: Ints, b: Ints, work: Work
+) -> tuple[Flags, Ints, Ints]:
+    """The rows whose cluster is a template, and those of their links that share a subject."""
+    vectors, count = terms.vectors, len(labels)
+    row, size = rows_of(vectors), np.bincount(labels, minlength=count)
+    entry = np.flatnonzero(size[labels[row]] > 1)
+    row, column, weight = row[entry], vectors.indices[entry], vectors.data[entry]
+    label, is_name = labels[row], terms.kinds[column] == NAME
+    _, term, uses = np.unique(label * vectors.shape[1] + column, False, True, True)
+    uncommon = uses[term] <= np.maximum(1, _UNCOMMON * size[label])
+    shared = weight * (np.bincount(term, weight)[term] - weight) / (size * (size - 1))[label]
+    wording, names = (np.bincount(label, part, count) for part in (shared, shared * is_name))
+    subject = is_name | (terms.opening[entry] & (wording[label] >= _FIXED_WORDING))
+    own = np.bincount(row, weight**2 * (uncommon & subject), count)
+    loose = np.bincount(labels, own > 0.02, count) >= _MOST_ITEMS * size
+    least = np.maximum(_LEAST_WEIGHT * (wording < _FIXED_WORDING), _OUTWEIGHS * names)
+    loose = (loose & (np.bincount(labels, own, count) >= least * size))[labels]
+
+    values = np.zeros(vectors.nnz)
+    values[entry] = weight * uncommon * np.where(subject, _NAME_WEIGHT, 1)
+    inside = loose[a] & (labels[a] == labels[b])
+    a, b = a[inside], b[inside]
+    same = products(unit_rows(vectors, values), a, b, work) >= _SAME_SUBJECT
+    return loose, a[same], b[same]

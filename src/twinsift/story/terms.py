@@ -1,0 +1,127 @@
+"""What each item is about, as a unit vector of weighted stems, of which some are names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+
+from twinsift.arrays import Bytes, Flags, Floats, Hashes, Ints
+from twinsift.kernels import facts
+from twinsift.kernels.characters import UPPER
+from twinsift.kernels.terms import SORTS, Bags, bags, stems
+from twinsift.kernels.words import Words, split_strings
+from twinsift.settings import Settings
+from twinsift.text.counts import Counts, Frequencies, Sparse, rows_of, unit_rows
+from twinsift.text.lexicon import lexicon, word_lists
+from twinsift.text.texts import Texts
+from twinsift.work import Work
+
+KINDS = PLAIN, NAME, WEEKDAY = range(3)
+# How a text uses a stem. Capitals prove a name only inside a sentence that is not in Title Case.
+LOWER, PROPER, OPENS, CORRECTS = 1, 2, 4, 8
+_CHARACTERS = 2500  # News says what it is about at its start.
+_TITLE_WEIGHT, _HALF_WEIGHT_AT, _DAMPING = 1.5, 50, 0.4
+# By sort, the usual share of words that are one such stem: short words are the common ones.
+_USUAL = np.array([1e-2, 3e-3, 2e-3, 4e-4, 2e-4, 8e-5, 4e-5, 1e-4])
+_FEW_TEXTS = 30
+_STARTS_SENTENCE = np.isin(np.arange(256), list(b".:-!?"))
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Row `r` is item `items[r]`, and a column is a stem."""
+
+    vectors: Sparse
+    keys: Hashes
+    kinds: Bytes
+    opening: Flags
+    """For each entry, whether it opens its text and may be a name for all that the input shows."""
+    corrects: Flags
+    """For each row, whether it is headed as a correction."""
+    texts: Texts
+    items: Ints
+
+
+def openings(title: pl.Series | None, text: pl.Series | None, settings: Settings) -> Texts:
+    """The part of each item that is read."""
+    columns = (column for column in (title, text) if column is not None)
+    return Texts([column.str.slice(0, _CHARACTERS) for column in columns], settings)
+
+
+def stems_of(words: Words) -> Hashes:
+    """Each word's key, as in `Terms.keys`, or 0."""
+    return stems(_facts(words))
+
+
+def _facts(words: Words) -> facts.Facts:
+    return facts.classify(words, np.zeros_like(words.hashes), lexicon())
+
+
+def read_terms(
+    texts: Texts, items: Ints, days: float, known: Frequencies | None, boost: float, work: Work
+) -> Terms:
+    """`days` is the time that the items span, and a name weighs `boost` times a plain word."""
+    parts = work.map(lambda part: _bags(texts, items[part]), texts.batches(items), "Reading terms")
+    matrix, keys, traits = counts = Counts.of(parts)
+    del parts
+    column, sort = matrix.indices, (keys & np.uint64(SORTS)).astype(np.int64)
+    lower, proper = (
+        np.bincount(column[traits & use != 0], minlength=len(keys)) for use in (LOWER, PROPER)
+    )
+    plain, weekdays = _known()
+    is_name = proper + np.where(np.isin(keys, plain), -0.5, 0.5) > 2 * lower
+    is_name &= (sort > 1) & (sort < SORTS)
+    kinds = np.select([np.isin(keys, weekdays), is_name], [WEEKDAY, NAME], PLAIN).astype(np.uint8)
+    weights = _rarity(counts, sort, days, known) * np.where(is_name, boost, 1)
+    vectors = unit_rows(matrix, matrix.data**_DAMPING * weights[column]).astype(np.float32)
+    opening = (traits & OPENS != 0) & (lower[column] == 0)
+    corrects = np.bincount(rows_of(matrix)[traits & CORRECTS != 0], minlength=len(items)) > 0
+    return Terms(vectors, keys, kinds, opening, corrects, texts, items)
+
+
+def _rarity(counts: Counts, sort: Ints, days: float, known: Frequencies | None) -> Floats:
+    """IDF, drawn towards what is usual: in few texts or days, a story's words are common."""
+    size = max(counts.matrix.shape[0], 1)
+    usual = 1 - np.exp(-_USUAL[sort] * counts.matrix.nnz / size)
+    if known is not None:
+        usual = (known.at(counts.keys) + 100 * usual) / (known.texts + 100)
+    trust = (0.7 - 0.3 / np.sqrt(max(days / 2, 1))) * size / (size + _FEW_TEXTS)
+    seen = (np.bincount(counts.matrix.indices, minlength=len(sort)) + 0.5) / (size + 1)
+    return -trust * np.log(seen) - (1 - trust) * np.log(usual.clip(max=0.99))
+
+
+def _bags(texts: Texts, items: Ints) -> Bags:
+    words, titles = texts.words(items, marked=True)
+    stated, sizes = _facts(words), np.diff(words.offsets)
+    keys, text = stems(stated), np.repeat(np.arange(len(items)), sizes)
+    place = np.arange(len(keys)) - words.offsets[text]
+    in_body = (place - titles[text]).astype(np.float32)
+    weights = np.where(in_body < 0, _TITLE_WEIGHT, 1 / (1 + in_body.clip(0) / _HALF_WEIGHT_AT))
+    upper, start = words.marks & UPPER != 0, words.marks >> 8
+    sort = keys.astype(np.uint8) & SORTS
+    long = (sort > 3) & (sort < SORTS)
+    title_case = np.bincount(text, long & upper, len(items)) > 0.7 * np.bincount(
+        text, long, len(items)
+    )
+    inside = (words.data[start - 1] == ord(" ")) & ~_STARTS_SENTENCE[words.data[start - 2]]
+    inside &= (place > 0) & ~title_case[text]
+    read = np.cumsum(keys != 0)
+    opens = read - np.r_[0, read][words.offsets[text]] == 1
+    corrects = upper & (stated.kinds & facts.CORRECTION != 0) & (place < facts.LEAD)
+    traits = np.where(upper, PROPER * inside + OPENS * opens, LOWER).astype(np.uint8)
+    traits[np.bincount(text[corrects], minlength=len(items))[text] > 0] |= CORRECTS
+    return bags(Bags(words.offsets, keys, weights * (keys != 0), traits))
+
+
+@cache
+def _known() -> Sequence[Hashes]:
+    """The stems of English words that are no names, and of the weekdays."""
+    lines = (files(__package__) / "plain_words.txt").read_text("ascii").splitlines()
+    plain = " ".join(line for line in lines if not line.startswith("#"))
+    days = " ".join(group for group in word_lists()["dates"].split() if "day|" in group)
+    return [stems_of(split_strings([words.replace("|", " ")])) for words in (plain, days)]
