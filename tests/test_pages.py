@@ -317,3 +317,14 @@ def test_saved_pages_are_compared_on_the_column_that_is_named(column, tmp_path):
         tags = f'<title>{head}</title><meta name="description" content="{head}">'
         (tmp_path / f"{name}.html").write_text(page(prose(body, 30), tags))
     assert fates(tmp_path, text=column) == [None, None, "a.html"]
+
+
+def test_a_mirrors_pages_are_read_whatever_their_names(tmp_path):
+    names = ["coats", "coats?page=2", "index.php", "release-1.2"]
+    for name in names:
+        (tmp_path / name).write_text("<!-- saved -->\n" + page(f"<nav>{name}</nav>red fox"))
+    (tmp_path / "LICENSE").write_text("red fox")
+    assert twinsift.dedupe(tmp_path).pages["id"].to_list() == names
+    for number in range(4):
+        (tmp_path / str(number)).write_text("blue owl")
+    assert len(twinsift.dedupe(tmp_path).table) == 9

@@ -6,6 +6,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,6 +33,11 @@ from twinsift.io.web.xml import FEED_ROOTS, root_of
 from twinsift.settings import Settings
 
 _SITE_SUFFIXES = (".css", ".js")
+_ADDRESS = re.compile(r"(?i)[?=]|^[^.]*$|\.(?:php|aspx?|jsp|cfm|shtml|\d[^.]*|[^.]*-[^.]*)$")
+_HTML_START = re.compile(
+    rb"(?is)(?:\xef\xbb\xbf)?(?:\s|<\?xml[^>]*>|<!--(?:(?!-->).)*-->)*"
+    rb"<(?:!doctype\s+html|html|head)\b"
+)
 
 
 def read_paths(paths: Sequence[Path], settings: Settings) -> tuple[list[Table], list[Path]]:
@@ -55,7 +61,7 @@ def _read_files(
 ) -> list[Table]:
     """What one path stands for is of one kind: pages, pictures, tables or documents."""
     picture = next(filter(is_picture, files), None)
-    if any(map(_is_page, files)) and not (picture and [*settings.match] == ["image"]):
+    if _holds_pages(files) and not (picture and [*settings.match] == ["image"]):
         return [_read_pages(path, root or files[0].parent, files, settings)]
     # Pictures lie among labels and captions, and a stray one does not make texts pictures.
     if picture and ("image" in settings.match or all(map(is_picture, files))):
@@ -85,7 +91,21 @@ def _mixed(path: Path, root: Path, kind: str, one: Path, other: Path) -> InputEr
 
 
 def _is_page(file: Path) -> bool:
-    return web_format_of(file) == "html"
+    """A mirror names its files after their addresses, so those are told by their first bytes."""
+    if web_format_of(file) == "html":
+        return True
+    if file == STANDARD_STREAM or not _ADDRESS.search(file.name):
+        return False
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                return bool(_HTML_START.match(stream.read(1024)))
+    return False
+
+
+def _holds_pages(files: Sequence[Path]) -> bool:
+    """Among documents without an extension, a stray one in HTML is a document too."""
+    return "html" in map(web_format_of, files) or 2 * sum(map(_is_page, files)) > len(files)
 
 
 def _is_table(file: Path) -> bool:
