@@ -15,7 +15,7 @@ from twinsift.text.counts import Sparse, rows_of
 from twinsift.work import Work
 
 _PAIRS_A_JOB = 8192
-_NAMED = 0.1  # With this share of its weight in names, an item is about what it names.
+_NAMED = 0.3  # With this share of its weight in names, an item is about what it names.
 _FADE_DAYS = 30
 
 
@@ -23,19 +23,21 @@ _FADE_DAYS = 30
 class Weights:
     """The constants of the score. `benchmarks/stories.py` shows how they were chosen."""
 
-    threshold: float = 0.47
+    threshold: float = 0.45
     meaning: float = 0.4
     """The embeddings' share."""
-    words_alone: float = 1.45
+    words_alone: float = 1.5
     """What brings the words' cosine to the same scale where there are no embeddings."""
-    names: float = 1.35
+    names: float = 1.25
     brevity: float = 6
     """Short texts have few words to share, so those that they do share count for more."""
     growth: float = 6
     """More again, once a story has shown how variously it is put."""
+    pull: float = 0.12
+    """A large story is more likely than a small one to have yet another report."""
     decay: float = 0.4
-    dated: float = 0.04
-    weekday: float = 0.12
+    dated: float = 0.06
+    weekday: float = 0.16
     strangers: float = 0.3
     """What is left of the score of two that both have names, and none in common."""
 
@@ -110,6 +112,7 @@ def _score(clusters: Clusters, a: Ints, b: Ints, shared: Floats, weights: Weight
         score = np.where(both > 0, words + weights.meaning * (meaning - words), score)
     grown = 1 - size.max(axis=0) ** -0.5
     score *= 1 + (weights.brevity + weights.growth * grown) * brevity.mean(axis=0) ** 2
+    score *= 1 + weights.pull * np.log(size.max(axis=0) / size.min(axis=0) / 3).clip(0, 2)
     score[(shared[NAME] == 0) & (names.min(axis=0) >= _NAMED)] *= weights.strangers
     # Reports of one event name the same day of the week, if any.
     expected = weekdays[0] * weekdays[1]

@@ -14,7 +14,7 @@ from twinsift.story.terms import Terms
 from twinsift.text.counts import Sparse
 from twinsift.work import Work
 
-_NEIGHBOURS, _TERMS, _POSTINGS = 24, 32, 300
+_NEIGHBOURS, _TERMS, _POSTINGS = 16, 32, 300
 _ROWS_A_JOB = 4096
 _HOPELESS = 0.3  # A link under this share of the threshold is dropped.
 _OUTWEIGHS = 4  # A cluster so many times another's size takes it in without waiting its turn.
