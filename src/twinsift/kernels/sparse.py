@@ -39,17 +39,19 @@ def _products(rows: Rows, a: Ints, b: Ints, kinds: Bytes, spread: Singles, out: 
         for at in range(rows.offsets[b[k]], rows.offsets[b[k] + 1]):
             column = np.uint64(rows.columns[np.uint64(at)])
             if spread[column]:
-                out[kinds[column], k] += np.float64(spread[column]) * rows.values[at]
+                term = np.float64(spread[column]) * rows.values[at]
+                out[kinds[column], k] += term
+                out[-1, k] = max(out[-1, k], term)
         if k + 1 == len(a) or a[k] != a[k + 1]:
             spread_out(rows, a[k], 0, spread)
 
 
 def products(rows: Rows, a: Ints, b: Ints, kinds: Bytes, count: int = 1) -> Floats:
-    """Each pair's dot product, in a part for each of `count` kinds of column.
+    """Each pair's dot product, in a part for each of `count` kinds of column; then its top term.
 
     It is quickest where equal a's stand together and are the longer rows.
     """
-    out = np.zeros((count, len(a)))
+    out = np.zeros((count + 1, len(a)))
     _products(rows, a, b, kinds, np.zeros(len(kinds), np.float32), out)
     return out
 

@@ -15,7 +15,8 @@ from twinsift.text.counts import Sparse, rows_of
 from twinsift.work import Work
 
 _PAIRS_A_JOB = 8192
-_NAMED = 0.3  # With this share of its weight in names, an item is about what it names.
+_NAMED = 0.3  # With this share of its weight in names, a brief item is about what it names.
+_BRIEF = 20**-0.5
 _FADE_DAYS = 30
 
 
@@ -23,10 +24,10 @@ _FADE_DAYS = 30
 class Weights:
     """The constants of the score. `benchmarks/stories.py` shows how they were chosen."""
 
-    threshold: float = 0.45
+    threshold: float = 0.41
     meaning: float = 0.4
     """The embeddings' share."""
-    words_alone: float = 1.5
+    words_alone: float = 1.65
     """What brings the words' cosine to the same scale where there are no embeddings."""
     names: float = 1.25
     brevity: float = 6
@@ -35,11 +36,15 @@ class Weights:
     """More again, once a story has shown how variously it is put."""
     pull: float = 0.12
     """A large story is more likely than a small one to have yet another report."""
+    coincidence: float = 1
+    """How much of their weightiest common term two headlines lose: one word is no story."""
+    ease: float = 0.4
+    """How much lower the threshold is among very few items."""
     decay: float = 0.4
     dated: float = 0.06
     weekday: float = 0.16
     strangers: float = 0.3
-    """What is left of the score of two that both have names, and none in common."""
+    """What is left of the score of two brief items that both have names, and none in common."""
 
 
 class Clusters(NamedTuple):
@@ -104,7 +109,10 @@ def _score(clusters: Clusters, a: Ints, b: Ints, shared: Floats, weights: Weight
     )
     brevity, names, weekdays = (each / size for each in sums)
     pairs = size[0] * size[1]
-    words = shared.sum(axis=0) / pairs
+    doubt = (
+        weights.coincidence * size.max(axis=0) ** -0.3 * (10 * brevity.mean(axis=0) ** 2).clip(0, 1)
+    )
+    words = (shared[:-1].sum(axis=0) - doubt * shared[-1]) / pairs
     score = words * weights.words_alone
     if (meanings := clusters.meanings) is not None:
         both = embedded[0] * embedded[1]
@@ -113,7 +121,9 @@ def _score(clusters: Clusters, a: Ints, b: Ints, shared: Floats, weights: Weight
     grown = 1 - size.max(axis=0) ** -0.5
     score *= 1 + (weights.brevity + weights.growth * grown) * brevity.mean(axis=0) ** 2
     score *= 1 + weights.pull * np.log(size.max(axis=0) / size.min(axis=0) / 3).clip(0, 2)
-    score[(shared[NAME] == 0) & (names.min(axis=0) >= _NAMED)] *= weights.strangers
+    score[(shared[NAME] == 0) & (names.min(axis=0) >= _NAMED) & (brevity.min(axis=0) > _BRIEF)] *= (
+        weights.strangers
+    )
     # Reports of one event name the same day of the week, if any.
     expected = weekdays[0] * weekdays[1]
     score -= weights.weekday * (expected - shared[WEEKDAY] / pairs) / (expected + 0.005)

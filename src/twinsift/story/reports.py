@@ -21,6 +21,7 @@ from twinsift.work import Work
 
 DAY = 86_400_000_000
 REACH = timedelta(days=14)
+_FEW = 30
 _TEXTS_A_READING = 100_000  # Tokens and a model's own copies are let go after so many.
 
 
@@ -56,7 +57,9 @@ def find(items: Items, kept: Ints, settings: Settings, weights: Weights | None =
         vectors = tfidf(*weighed(items, settings, whole, work))[kept]
         height = ward.HEIGHT * (1 + broader / 2) if settings.height is None else settings.height
         return Reports(terms, ward.cluster(vectors, order, parts, spans, height, work))
-    weights = replace(weights, threshold=weights.threshold * 2**-broader)
+    # Among few items, a likeness is less often chance.
+    scale = 2**-broader * (1 - weights.ease * _FEW / (_FEW + len(kept)))
+    weights = replace(weights, threshold=weights.threshold * scale)
     meanings = _meanings(items, terms, settings, work)
     return Reports(terms, graph.cluster(terms, meanings, days, order, spans, weights, work))
 

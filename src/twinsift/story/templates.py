@@ -13,9 +13,10 @@ from twinsift.story.terms import NAME, Terms
 from twinsift.text.counts import products, rows_of, unit_rows
 from twinsift.work import Work
 
-_UNCOMMON = 0.25  # A term in no more of a cluster's items than this is their own.
+_FEW, _UNCOMMON = 3, 0.25  # A term in so few of a cluster's items is their own.
 _MOST_ITEMS, _LEAST_WEIGHT, _OUTWEIGHS = 0.7, 0.12, 2
-_FIXED_WORDING = 0.45  # Where items share this much, an opening word of their own is a name too.
+_FIXED_WORDING = 0.35  # Where items share this much, an opening word of their own is a name too.
+_CROWD, _HEADLINE = 5, 15
 _SAME_SUBJECT, _NAME_WEIGHT = 0.5, 3
 
 
@@ -29,12 +30,15 @@ def take_apart(
     row, column, weight = row[entry], vectors.indices[entry], vectors.data[entry]
     label, is_name = labels[row], terms.kinds[column] == NAME
     _, term, uses = np.unique(label * vectors.shape[1] + column, False, True, True)
-    uncommon = uses[term] <= np.maximum(1, _UNCOMMON * size[label])
+    uncommon = uses[term] <= np.maximum(np.minimum(size // 2, _FEW), _UNCOMMON * size)[label]
     shared = weight * (np.bincount(term, weight)[term] - weight) / (size * (size - 1))[label]
     wording, names = (np.bincount(label, part, count) for part in (shared, shared * is_name))
-    subject = is_name | (terms.opening[entry] & (wording[label] >= _FIXED_WORDING))
+    subject = is_name | ((terms.opening[row] == column) & (wording[label] >= _FIXED_WORDING))
     own = np.bincount(row, weight**2 * (uncommon & subject), count)
     loose = np.bincount(labels, own > 0.02, count) >= _MOST_ITEMS * size
+    # A few longer reports of one event may each happen to name somebody else.
+    are_headlines = np.bincount(label, minlength=count) <= _HEADLINE * size
+    loose &= are_headlines | (size >= _CROWD) | (wording - names >= _FIXED_WORDING)
     least = np.maximum(_LEAST_WEIGHT * (wording < _FIXED_WORDING), _OUTWEIGHS * names)
     loose = (loose & (np.bincount(labels, own, count) >= least * size))[labels]
 

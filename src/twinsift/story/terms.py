@@ -39,8 +39,8 @@ class Terms:
     vectors: Sparse
     keys: Hashes
     kinds: Bytes
-    opening: Flags
-    """For each entry, whether it opens its text and may be a name for all that the input shows."""
+    opening: Ints
+    """For each row, the column of its first word if nobody writes that in lower case, or else -1."""
     corrects: Flags
     """For each row, whether it is headed as a correction."""
     texts: Texts
@@ -73,14 +73,16 @@ def read_terms(
     lower, proper = (
         np.bincount(column[traits & use != 0], minlength=len(keys)) for use in (LOWER, PROPER)
     )
-    plain, weekdays = _known()
+    row, (plain, weekdays) = rows_of(matrix), _known()
     is_name = proper + np.where(np.isin(keys, plain), -0.5, 0.5) > 2 * lower
     is_name &= (sort > 1) & (sort < SORTS)
     kinds = np.select([np.isin(keys, weekdays), is_name], [WEEKDAY, NAME], PLAIN).astype(np.uint8)
     weights = _rarity(counts, sort, days, known) * np.where(is_name, boost, 1)
     vectors = unit_rows(matrix, matrix.data**_DAMPING * weights[column]).astype(np.float32)
-    opening = (traits & OPENS != 0) & (lower[column] == 0)
-    corrects = np.bincount(rows_of(matrix)[traits & CORRECTS != 0], minlength=len(items)) > 0
+    opens = (traits & OPENS != 0) & (lower[column] == 0)
+    opening = np.full(len(items), -1)
+    opening[row[opens]] = column[opens]
+    corrects = np.bincount(row[traits & CORRECTS != 0], minlength=len(items)) > 0
     return Terms(vectors, keys, kinds, opening, corrects, texts, items)
 
 
