@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,9 @@ from twinsift.settings import Settings, values
 from twinsift.story import reports
 from twinsift.story.atom import atom
 from twinsift.story.catalogue import Catalogue
+
+if TYPE_CHECKING:
+    from twinsift.report import Run
 
 COPIES_WITHIN = timedelta(days=3)
 _UNDATED = -(2**60)  # So far from any date that undated items are compared only with each other.
@@ -59,6 +62,9 @@ class Stories(Result):
             lines.append(f"  {size:>7,}  {one_line(headline or '')}")
         copies = super().summary().splitlines()
         return "\n".join(lines + [line for line in copies if not line.startswith((" ", "Largest"))])
+
+    def _for_report(self) -> Run:
+        return replace(super()._for_report(), catalogue=self._catalogue)
 
     def _headline(self) -> str:
         count = len(self._catalogue.earliest)

@@ -72,6 +72,7 @@ def assert_every_stop_is_a_regrouping(reader, result):
         {"groups": "connected", "keep": "last", "decisions": [("r1", "r9"), ("r2", "r11")]},
         {"match": ["url", "contained", "title=0.7"]},
         {"match": ["near=0.4", "letters=0.9"], "require": "all"},
+        {"match": "tfidf"},
         {"match": "semantic", "vectors": "v", "conflicts": False},
         {"against": drifting(30)},
         {"against": drifting(30), "cross_only": True},
@@ -205,11 +206,12 @@ def test_pictures_are_shown_from_the_file_itself(read, tmp_path):
     assert reader.page.eval_on_selector_all(".side img", sizes) == pytest.approx([4 / 3] * 2)
 
 
-def test_a_site_shows_what_to_fix_first(read):
-    def page(path, words, head=""):
-        html = f"<html><head><title>Shop</title>{head}</head><body><p>{words}</p></body></html>"
-        return {"url": f"https://a.example/{path}", "html": html}
+def page(path, words, head=""):
+    html = f"<html><head><title>Shop</title>{head}</head><body><p>{words}</p></body></html>"
+    return {"url": f"https://a.example/{path}", "html": html}
 
+
+def test_a_site_shows_what_to_fix_first(read):
     hats, boots = (row["text"] for row in drifting(2)[:2])
     canonical = '<link rel="canonical" href="/hats">'
     pages = [page(f"hats?{query}", hats, canonical) for query in "ab"]
@@ -225,6 +227,40 @@ def test_a_site_shows_what_to_fix_first(read):
     reader.open("titles")
     assert len(reader.texts("#view li")) == 4
     assert_every_stop_is_a_regrouping(reader, result)
+
+
+def test_a_group_leads_with_its_pages_to_fix_on_screen_and_on_paper(read):
+    hats, canonical = drifting(1)[0]["text"], '<link rel="canonical" href="/hats">'
+    pages = [page(f"hats?{query}", f"{hats} {query}", canonical) for query in "abcd"]
+    result = twinsift.dedupe([*pages, page("hats", hats), page("copy", hats)])
+    reader = read(result)
+    reader.open("groups")
+    assert reader.texts(".verdict .chip")[1] == "Needs action"
+    for name in ("verdict", "title", "canonical"):
+        assert [row[name] for row in reader.table()] == result.pages[name].fill_null("").to_list()
+    reader.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert reader.texts(".paper .page a")[0] == "https://a.example/copy"
+
+
+@pytest.mark.parametrize(("path", "is_version"), [("gb", True), ("hats?print", False)])
+def test_a_language_version_is_not_told_to_redirect(read, path, is_version):
+    def links(*paths):
+        return "".join(f'<link rel="alternate" hreflang="en-{p[:2]}" href="/{p}">' for p in paths)
+
+    hats, own = drifting(1)[0]["text"], links("hats", "us")
+    other = page(path, hats, links("hats", "gb") if is_version else own)
+    reader = read(twinsift.dedupe([page("hats", hats, own), other]))
+    reader.open("groups")
+    advice = reader.page.inner_text(".advice")
+    assert ("return links" in advice, "Redirect" in advice) == (is_version, not is_version)
+
+
+def test_a_page_that_was_not_read_is_not_counted_as_checked(read, tmp_path):
+    (folder := tmp_path / "site").mkdir()
+    (folder / "a.html").write_text(page("a", "Hats for every head.")["html"])
+    (folder / "b.html").write_text(page("b", "")["html"])
+    (folder / "c.html.gz").write_bytes(b"\x1f\x8b damaged")
+    assert read(twinsift.dedupe(folder)).texts("#total b, #unfetched b") == ["2", "1"]
 
 
 def test_a_million_rows_fit_in_20_mb_and_say_what_is_left_out(read, tmp_path):

@@ -6,6 +6,7 @@ from twinsift.report.content import page_data
 from twinsift.report.glance import glance
 from twinsift.report.layout import Layout
 from twinsift.report.run import Run
+from twinsift.report.stories import listing
 from twinsift.report.variables import variables
 
 __all__ = ["Layout", "Run", "glance", "page"]
@@ -13,6 +14,7 @@ __all__ = ["Layout", "Run", "glance", "page"]
 
 def page(run: Run, layout: Layout) -> str:
     """The whole report."""
-    data = page_data(run)
+    stories = None if run.catalogue is None else listing(run.catalogue, run.table["keep"])
+    data = page_data(run, stories)
     # A file's name may hold what is not Unicode.
-    return layout.render(variables(run, data), data).encode(errors="replace").decode()
+    return layout.render(variables(run, data, stories), data).encode(errors="replace").decode()

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Ints
+from twinsift.items import NO_CONTENT
 from twinsift.report.run import Run
 from twinsift.site import handled, repeated
 
@@ -25,11 +26,25 @@ def with_handling(run: Run, rows: Ints, groupings: Sequence[pl.DataFrame]) -> li
     return found
 
 
+def _is_version(pages: pl.DataFrame) -> pl.Series:
+    """Whether each page is for a language or region, and no mere copy of one with its links."""
+    links = pl.col("hreflang")
+    named = pl.col("url").is_in(links.explode().drop_nulls().implode()).fill_null(False)
+    own = pl.col("named") | ~pl.col("named").any().over(links.list.join(" "))
+    return pages.with_columns(named=named).select((links.list.len() > 0) & own).to_series()
+
+
 def audit(run: Run, rows: Ints) -> dict[str, Any]:
     """The status of these pages, and the titles and descriptions that the whole site repeats."""
     assert run.items.page is not None
-    status = run.items.page.struct.field("status").gather(rows)
-    found: dict[str, Any] = {"status": status.to_list()}
+    pages = run.items.page.struct.unnest()
+    # A saved page has no status either, and these are its only notes.
+    unfetched = pages["status"].is_null() & ~pages["note"].is_in([NO_CONTENT, "redirects"])
+    found: dict[str, Any] = {
+        "status": pages["status"].gather(rows).to_list(),
+        "version": _is_version(pages).gather(rows).to_list(),
+        "unfetched": int(unfetched.slice(run.items.references).sum()),
+    }
     places = {row: place for place, row in enumerate(rows.tolist())}
     for field in ("title", "description"):
         repeats = repeated(run.items, field)

@@ -17,10 +17,12 @@ from twinsift.report.links import survey
 from twinsift.report.run import Run
 from twinsift.report.scope import CROWD, Scope, choose
 from twinsift.report.slider import groupings
+from twinsift.report.stories import Listing
 
 MOST_BYTES = 18_000_000
 _MOST_OTHER_BYTES = 5_000_000
 _MOST_IN_FULL = 500
+_STORY = pl.selectors.by_name("story", "story_size", require_all=False)
 
 
 def embedded(value: Any) -> str:
@@ -28,7 +30,7 @@ def embedded(value: Any) -> str:
     return to_json(value).replace("<", "\\u003c")
 
 
-def page_data(run: Run) -> dict[str, Any]:
+def page_data(run: Run, stories: Listing | None) -> dict[str, Any]:
     """Items are known by their place among those shown."""
     scope, stops = choose(run), scale.stops(run.settings.match)
     pairs, links = survey(run, scope)
@@ -40,7 +42,7 @@ def page_data(run: Run) -> dict[str, Any]:
     marks = [] if run.settings.decisions is None else read_marks(run.settings.decisions).to_dicts()
     labels = as_label(run.items.id.gather(scope.rows))  # As `marks_on` spells them.
     rows = scope.rows - run.items.references
-    in_run = run.table.select("group", "group_size")[rows[rows >= 0]]
+    in_run = run.table[rows[rows >= 0]]
     data = {
         "key": _key(shown),
         "counts": counts(run.table),
@@ -55,7 +57,9 @@ def page_data(run: Run) -> dict[str, Any]:
         ],
         "links": _columns(links),
         "rows": rows.tolist(),
-        "inRun": None if scope.complete else _columns(in_run),
+        "inRun": None if scope.complete else _columns(in_run.select("group", "group_size")),
+        "inStory": _columns(in_run.select(_STORY)),
+        "stories": stories and _stories(stories),
         "others": _others(run, scope),
         "pictures": pictures,
         "pictureOf": picture_of,
@@ -88,6 +92,15 @@ def _columns(frame: pl.DataFrame) -> dict[str, list[Any]]:
     return lists
 
 
+def _stories(listing: Listing) -> dict[str, Any]:
+    stories, reports = (
+        _columns(frame.with_columns(pl.col(pl.Datetime).dt.epoch("ms")))
+        for frame in (listing.stories.drop("reports"), listing.reports)
+    )
+    about = {"counts": listing.counts, "leftOut": listing.left_out}
+    return about | {"stories": stories, "reports": reports}
+
+
 def _key(shown: pl.DataFrame) -> str:
     """What the browser files this report's marks under. Ids alone may be row numbers."""
     start = shown.head(100).select(pl.col("id", "title", "text").str.slice(0, 200))
@@ -102,7 +115,9 @@ def _others(run: Run, scope: Scope) -> dict[str, list[Any]] | None:
     others[scope.rows] = False
     table = run.table.filter(others[run.items.references :])
     found = {"id": as_text(table["id"]).to_list(), "note": table["note"].to_list()}
-    return found if len(embedded(found).encode()) <= _MOST_OTHER_BYTES else None
+    found |= _columns(table.select(_STORY))
+    room = _MOST_OTHER_BYTES if run.catalogue is None else _MOST_OTHER_BYTES // 2
+    return found if len(embedded(found).encode()) <= room else None
 
 
 def _left_out(run: Run, scope: Scope, data: dict[str, Any]) -> list[str]:

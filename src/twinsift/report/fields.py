@@ -15,9 +15,11 @@ from twinsift.io.pictures import Cell, Unreadable, cells_of, decode
 from twinsift.report.run import Run
 from twinsift.work import Work
 
+TIME_FORMAT = "%Y-%m-%d %H:%M"
 _EXCERPT = 200
 _MOST_CHARACTERS = 20_000
 _WIDTHS = {"title": 300, "url": 2_000, "source": 100, "published": 40}
+_WIDTHS |= {"page_title": 300, "canonical": 2_000}
 _PICTURE_BYTES = 8_000_000
 _SIDE, _QUALITY = 320, 70
 
@@ -40,6 +42,8 @@ def fields(run: Run, rows: Ints) -> pl.DataFrame:
     columns["note"] = pl.concat([notes.clear(items.references), notes])
     if items.page is not None:
         columns["note"] = columns["note"].fill_null(items.page.struct.field("note"))
+        columns["page_title"] = items.page.struct.field("title")
+        columns["canonical"] = items.page.struct.field("canonical")
     return pl.DataFrame(columns)
 
 
@@ -54,7 +58,7 @@ def clipped(shown: pl.DataFrame, most: int, brief: Flags | None = None) -> pl.Da
     text = clip("text", most)
     if brief is not None:
         text = pl.when(pl.Series(brief)).then(clip("text", min(most, _EXCERPT))).otherwise(text)
-    short = (clip(name, min(most, own)) for name, own in _WIDTHS.items())
+    short = (clip(name, min(most, own)) for name, own in _WIDTHS.items() if name in shown)
     return shown.with_columns(*short, text=text)
 
 
@@ -77,7 +81,7 @@ def _given(run: Run, name: str, rows: Ints) -> pl.Series:
         if column is None:
             return pl.Series(dtype=pl.String).clear(len(rows))
         if column.dtype == pl.Datetime:
-            return column.gather(rows).dt.strftime("%Y-%m-%d %H:%M")
+            return column.gather(rows).dt.strftime(TIME_FORMAT)
         return as_text(column.gather(rows))
 
     own = rows - run.items.references

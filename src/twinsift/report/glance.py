@@ -6,12 +6,18 @@ from twinsift.report.content import counts
 from twinsift.report.fields import clipped, fields
 from twinsift.report.layout import Layout
 from twinsift.report.run import Run
+from twinsift.report.stories import described
 
-_GROUPS, _MEMBERS, _WIDTH = 5, 3, 120
+_STORIES, _GROUPS, _MEMBERS, _WIDTH = 10, 5, 3, 120
 
 
 def glance(run: Run) -> str:
-    """A few of the largest groups, for a notebook. Nothing is compared again."""
+    """The first stories or the largest groups, for a notebook. Nothing is compared again."""
+    if run.catalogue is not None:
+        ranked = run.catalogue.ranked
+        stories = described(run.catalogue, ranked.head(_STORIES)).to_dicts()
+        first = {"summary": run.summary, "stories": stories, "count": len(ranked)}
+        return Layout(built_in="glance_stories").render(first)
     table = run.table.select("group", "group_size", "keep", "match", "similarity")
     dropped = table.with_row_index("row", run.items.references).filter(~table["keep"])
     dropped = dropped.sort("group_size", "group", descending=[True, False], maintain_order=True)

@@ -20,7 +20,8 @@ from twinsift.report.content import embedded
 _PAGE = Path(__file__).parent / "page"
 # They make one script, in this order. A view adds itself to `views`.
 _SCRIPTS = (
-    *("dom", "run", "marks", "csv", "diff", "pair", "graph", "overview"),
+    *("dom", "run", "marks", "csv", "diff", "pair", "graph", "overview", "timeline"),
+    "views/stories",
     *("views/groups", "views/misses", "views/items", "views/repeats", "views/marks"),
     "main",
 )

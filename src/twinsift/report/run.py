@@ -10,6 +10,7 @@ from twinsift.arrays import Ints
 from twinsift.io import Source
 from twinsift.items import Items
 from twinsift.settings import Settings
+from twinsift.story.catalogue import Catalogue
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,5 @@ class Run:
     source: Source
     reference: Source | None
     summary: str
+    catalogue: Catalogue | None = None
+    """The stories, if that is what the run looked for."""

@@ -9,6 +9,7 @@ Thresholds = Mapping[str, float]
 # The lowest stop and the step, in hundredths. By letters or by meaning, unrelated texts reach 0.5.
 _USUAL = (50, 5)
 _SCALES = {"exact": (100, 5), "url": (100, 5), "letters": (70, 5), "semantic": (72, 4)}
+_SCALES["tfidf"] = (60, 5)  # Below that, texts share a subject and little wording.
 
 
 def floors(own: Thresholds) -> dict[str, float]:

@@ -11,7 +11,9 @@ function tableRow(item) {
   const group = state.stop.groupOf.get(item), verdict = state.stop.verdictOf.get(item);
   const row = { ...item, group: group?.number, group_size: group?.size ?? 1, keep: !verdict };
   row.in_reference = Boolean(group?.kept.reference);
+  row.title = item.page_title;
   if (!group) return row;
+  row.verdict = group.unhandled ? "needs action" : "handled";
   if (verdict) return { ...row, ...verdict, duplicate_of: group.kept.id, similarity: verdict.score, note: null };
   const match = rules.find((rule) => group.duplicates.some((each) => each.match === rule));
   return { ...row, similarity: 1, match, note: null };
@@ -20,7 +22,8 @@ function tableRow(item) {
 function downloadTable() {
   const columns = ["id", "group", "group_size", "keep", "duplicate_of", "similarity", "match", "note"];
   if (data.against) columns.push("in_reference");
-  if (data.site) columns.push("url", "status", "handled");
+  if (data.site) columns.push("url", "status", "title", "canonical", "handled", "verdict");
+  if (data.stories) columns.push("story", "story_size");
   let rows = inputs;
   if (data.others) {
     const shown = new Map(inputs.map((item) => [item.row, item])), others = records(data.others).values();

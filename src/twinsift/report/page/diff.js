@@ -4,7 +4,8 @@ const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=
 const LETTER = `(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}]`;
 const WORD = new RegExp(`[${UNSPACED}]|(?:${LETTER}|(?<=\\d)[.,](?=\\d)|(?<!\\S)[-−](?=\\d))+|\\p{S}|%`, "gu");
 const MOST_CELLS = 16_000_000;
-const CONTEXT = 25, LONG = 120;
+// A shared stretch of more than `long` words is folded, but for `context` words at each end.
+const FOLDS = { screen: { context: 25, long: 120 }, paper: { context: 10, long: 40 } };
 
 function wordsOf(text) {
   return Array.from(text.matchAll(WORD), (word) => ({
@@ -42,7 +43,7 @@ function align(a, b) {
 }
 
 // The text with its own words marked, and its long shared stretches folded.
-function highlighted(text, words) {
+function highlighted(text, words, { context, long }) {
   const parts = [];
   let done = 0;
   const cut = (end) => text.slice(done, (done = end));
@@ -50,19 +51,19 @@ function highlighted(text, words) {
     while (next < words.length && words[next].shared === words[first].shared) next++;
     if (!words[first].shared) {
       parts.push(cut(words[first].start), el("mark", cut(words[next - 1].end)));
-    } else if (next - first > LONG) {
-      parts.push(cut(words[first + CONTEXT].start));
-      const hidden = cut(words[next - CONTEXT].start);
+    } else if (next - first > long) {
+      parts.push(cut(words[first + context].start));
+      const hidden = cut(words[next - context].start);
       const unfold = (event) => event.target.replaceWith(hidden);
-      parts.push(el("button.fold", { onclick: unfold }, `${number(next - first - 2 * CONTEXT)} words in common`));
+      parts.push(el("button.fold", { onclick: unfold }, `${number(next - first - 2 * context)} words in common`));
     }
   }
   return [...parts, cut(text.length)];
 }
 
-function differences(left, right) {
+function differences(left, right, paper) {
   const texts = [left, right].map((text) => (text ?? "").trim());
   const words = texts.map(wordsOf);
   align(...words);
-  return texts.map((text, side) => highlighted(text, words[side]));
+  return texts.map((text, side) => highlighted(text, words[side], paper ? FOLDS.paper : FOLDS.screen));
 }

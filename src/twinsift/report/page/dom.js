@@ -27,14 +27,15 @@ function svg(tag, attributes, ...children) {
 }
 
 const number = (count) => count.toLocaleString("en");
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const plural = (count, noun) => noun + (count === 1 ? "" : "s");
+const counted = (count, noun) => `${number(count)} ${plural(count, noun)}`;
 // Rounded down, so that a near miss never seems to reach the threshold.
 const percent = (score) => `${Math.floor(score * 1000 + 1e-6) / 10}%`;
 const chip = (text, tone = "plain") => el(`span.chip.${tone}`, text);
 
-function address(url) {
+function address(url, text = url) {
   const whole = /^https?:\/\/\S+$/i.test(url) && !url.endsWith("…");
-  return whole ? el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, url) : url;
+  return whole ? el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, text) : text;
 }
 
 function download(name, type, text) {
@@ -44,12 +45,13 @@ function download(name, type, text) {
 }
 
 // A list that grows on request. On paper it says how much it leaves out.
-function paged(entries, draw, step, list = el("div.list")) {
+function paged(entries, draw, step, list = el("div.list"), grown = () => {}) {
   const rest = el("p.more");
   let shown = 0;
   function grow() {
     list.append(...entries.slice(shown, shown + step).map(draw));
     shown += step;
+    grown();
     const left = entries.length - shown;
     fill(rest, left > 0 && [
       el("button", { onclick: grow }, `Show more (${number(left)} left)`),
@@ -74,7 +76,16 @@ function expandable(key, attributes, summary, body, open = false) {
   return node;
 }
 
-function choice(label, options, value, change) {
-  const entries = Object.entries(options).map(([key, text]) => el("option", { value: key, selected: key === value }, text));
-  return el("label.choice", label, el("select", { onchange: (event) => change(event.target.value) }, entries));
+// A menu of orders, each a name and a comparison. The first is chosen at the start.
+function sorter(orders) {
+  let [order] = Object.keys(orders);
+  function control(redraw) {
+    const options = Object.entries(orders).map(([key, [name]]) => el("option", { value: key, selected: key === order }, name));
+    function onchange(event) {
+      order = event.target.value;
+      redraw();
+    }
+    return el("label.choice", "Sort", el("select", { onchange }, options));
+  }
+  return { control, sorted: (entries) => entries.sort(orders[order][1]) };
 }

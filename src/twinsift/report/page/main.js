@@ -1,7 +1,11 @@
 // The frame around the views: tabs, search, downloads and printing.
 
 const [summary, updateSummary] = overview(move);
-const tabs = el("nav"), controls = el("span"), stage = el("div.screen", { id: "view" }), paper = el("div.paper");
+const tabs = el("nav.screen"), controls = el("span"), stage = el("div.screen", { id: "view" }), paper = el("div.paper");
+const leftOut = (id, lines) => lines.length > 0 && el("aside", { id }, el("b", "What is left out"), el("ul", lines.map((line) => el("li", line))));
+const ofDuplicates = el("div.overview", summary, leftOut("left-out", data.leftOut));
+const partial = data.others ? [] : ["The CSV download holds only the rows of the tab “Items shown”. For every row, run twinsift with --table FILE."];
+const ofStories = data.stories && el("div", leftOut("stories-left-out", [...data.stories.leftOut, ...partial]));
 const saveMarks = el("button", { id: "save-marks", onclick: downloadMarks });
 const search = el("input", {
   type: "search", placeholder: "Search words, ids or addresses", "aria-label": "Search", autocomplete: "off",
@@ -19,6 +23,8 @@ function move(at) {
 
 function show(view) {
   state.view = view;
+  ofDuplicates.hidden = Boolean(view.ofStories);
+  if (ofStories) ofStories.hidden = !view.ofStories;
   fill(controls, view.controls?.(drawView));
   drawView();
 }
@@ -43,7 +49,7 @@ document.addEventListener("marks", () => {
   stage.querySelectorAll("button.mark").forEach(showMark);
 });
 addEventListener("beforeprint", () =>
-  fill(paper, state.query && el("p", `Only what has the words “${state.query}”.`), views.map((view) => {
+  fill(paper, state.query && el("p", `Only what has the words “${state.query}”.`), views.filter((view) => view.ofStories === state.view.ofStories).map((view) => {
     const entries = view.screenOnly && view !== state.view ? [] : view.entries();
     return entries.length > 0 && [el("h3", `${view.name} (${number(entries.length)})`), view.draw(entries, true)];
   })));
@@ -54,9 +60,9 @@ fill(document.getElementById("report"),
     el("button", { id: "save-table", onclick: downloadTable }, data.others ? "Download table (CSV)" : "Download the rows shown (CSV)"),
     saveMarks,
     el("button", { onclick: () => print() }, "Print")),
-  summary,
-  data.leftOut.length > 0 && el("aside", { id: "left-out" }, el("b", "What is left out"), el("ul", data.leftOut.map((line) => el("li", line)))),
-  el("div.screen", tabs, el("div.tools", search, controls)),
+  // Among stories, the slider belongs to the other tabs, and so comes under them.
+  data.stories ? [storyFigures(), tabs, ofStories, ofDuplicates] : [ofDuplicates, tabs],
+  el("div.screen", el("div.tools", search, controls)),
   stage,
   paper);
 state.view = views[0];

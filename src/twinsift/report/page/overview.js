@@ -1,15 +1,17 @@
 // The figures, the histogram and the slider.
 
+const figure = (id, value, name) => el("div.figure", { id }, el("b", number(value)), el("span", name));
+
 function figures() {
   const { at, groups, verdictOf } = state.stop;
   const whole = data.complete || at === data.own;
-  const total = whole ? data.counts.total : inputs.length;
+  const unfetched = (whole && data.site?.unfetched) || 0;
+  const total = whole ? data.counts.total - unfetched : inputs.length;
   const { duplicates, groups: count } = at === data.own ? data.counts : { duplicates: verdictOf.size, groups: groups.length };
-  const figure = (id, value, name) => el("div.figure", { id }, el("b", number(value)), el("span", name));
-  const plural = (value, noun) => noun + (value === 1 ? "" : "s");
   const open = groups.filter((group) => group.unhandled).length;
   return [
     figure("total", total, `${plural(total, NOUN)} ${whole ? "checked" : "shown"}`),
+    unfetched > 0 && figure("unfetched", unfetched, "blocked or not fetched"),
     figure("kept", total - duplicates, "kept"),
     figure("duplicates", duplicates, plural(duplicates, "duplicate") + (total ? ` (${percent(duplicates / total)})` : "")),
     figure("groups", count, plural(count, "group")),
@@ -68,5 +70,5 @@ function overview(move) {
       el("button", { onclick: () => move(data.own) }, "Reset"),
     ]);
   }
-  return [[row, el("section.panel", rule, chart)], update];
+  return [[row, el("section.panel", rule, data.stories && el("p.quiet", "The slider regroups duplicates only. It does not change the stories."), chart)], update];
 }

@@ -14,8 +14,8 @@ function side(item, role, title, text) {
     item.text && el("p.text", { dir: "auto" }, text));
 }
 
-function pair(a, b, roles, verdict) {
-  const [titles, texts] = [differences(a.title, b.title), differences(a.text, b.text)];
+function pair(a, b, roles, verdict, paper) {
+  const [titles, texts] = [differences(a.title, b.title), differences(a.text, b.text, paper)];
   return el("section.pair",
     el("div.verdict", verdict, markButton(markOf(a, b))),
     el("div.sides", [a, b].map((item, at) => side(item, roles[at], titles[at], texts[at]))));

@@ -29,10 +29,12 @@ const items = records(data.items).map((item, at) => ({
   reference: data.rows[at] < 0,
   picture: data.pictures[data.pictureOf[at]],
   status: data.site?.status[at],
+  version: data.site?.version[at],
   links: [],
 }));
 const inputs = items.filter((item) => !item.reference);
 if (data.inRun) records(data.inRun).forEach((inRun, at) => (inputs[at].inRun = inRun));
+records(data.inStory).forEach((inStory, at) => Object.assign(inputs[at], inStory));
 
 // The closest come first, here and in each item's own list.
 const links = records(data.links).map((link) => ({ ...link, a: items[link.a], b: items[link.b], match: rules[link.rule] }));
@@ -43,7 +45,7 @@ const label = (item) => item.title || item.text?.trim().slice(0, 200) || item.ur
 const whereIs = (item) => item.url ?? item.id;
 const reaches = (link, stop) => link.score >= stop.match[link.match];
 
-// What is on screen. A view is { id, name, empty, entries(), draw(entries, paper), controls?(redraw) }.
+// What is on screen. A view is { id, name, empty, entries(), draw(entries, paper), controls?(redraw), ofStories? }.
 const views = [];
 const state = { stop: null, view: null, query: "" };
 
@@ -72,6 +74,7 @@ function stopAt(at) {
     group.size = inRun ? inRun.group_size : group.duplicates.length + 1;
     group.duplicates.sort((x, y) => (x.score ?? 0) - (y.score ?? 0));
     group.weakest = group.duplicates[0].score;
+    group.duplicates.sort((x, y) => Boolean(x.handled) - Boolean(y.handled));
     group.unhandled = data.site ? group.duplicates.filter((each) => !each.handled).length : 0;
     groups.push(group);
   }
