@@ -235,8 +235,8 @@ def test_a_bad_command_gets_one_line_and_writes_nothing(folder, capsys, command,
 
 
 def test_a_plot_that_fails_leaves_the_old_one(folder, monkeypatch):
-    def fill_the_disk(_, path, **__):
-        path.write_bytes(b"half")
+    def fill_the_disk(_, stream, **__):
+        stream.write(b"half")
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", fill_the_disk)

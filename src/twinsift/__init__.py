@@ -4,20 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from twinsift.errors import Error, InputError, SettingError
-from twinsift.locations import URL
+from twinsift.locations import S3, URL
 
 if TYPE_CHECKING:
     from twinsift.batch import dedupe
     from twinsift.calibration.pipeline import calibrate
     from twinsift.calibration.result import Calibration
+    from twinsift.corpus import Corpus
     from twinsift.evaluation import Evaluation, evaluate
     from twinsift.mintr import find_duplicate_texts
     from twinsift.news import Stories, stories
     from twinsift.result import Explanation, Result
 
 __all__ = [
+    "S3",
     "URL",
     "Calibration",
+    "Corpus",
     "Error",
     "Evaluation",
     "Explanation",
@@ -36,6 +39,7 @@ __all__ = [
 _HOMES = {
     "calibrate": "calibration.pipeline",
     "Calibration": "calibration.result",
+    "Corpus": "corpus",
     "dedupe": "batch",
     "find_duplicate_texts": "mintr",
     "Explanation": "result",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ import polars as pl
 from twinsift.arrays import Flags
 from twinsift.calibration.scope import CONTENT
 from twinsift.errors import InputError
-from twinsift.io import load
+from twinsift.io import Source, load
 from twinsift.io.cells import as_spelling
 from twinsift.io.table import Table, fold, quoted
 from twinsift.items import Items
+from twinsift.locations import Place, destination
 from twinsift.settings import Settings
 
 _SIDES = ("_a", "_b")
@@ -30,7 +30,7 @@ class Labelled:
 
     items: Items
     labels: Flags
-    files: tuple[Path, ...]
+    source: Source
 
     def sides(self) -> pl.DataFrame:
         """What the rule reads of each pair, as `text_a`, `text_b` and the like."""
@@ -46,14 +46,15 @@ class Labelled:
             }
         )
 
-    def inputs(self) -> list[Path]:
+    def inputs(self) -> list[Place]:
         """The files that were read."""
-        return [*self.files, *map(Path, self._picture_paths().drop_nulls())]
+        return [*self.source.files, *map(destination, self._picture_paths().drop_nulls())]
 
     def _picture_paths(self) -> pl.Series:
         """Null where a picture was given as its bytes."""
         pictures = self.items.image
-        return pl.Series(dtype=pl.String) if pictures is None else pictures.struct.field("path")
+        paths = [] if pictures is None else pictures.struct.field("path").to_list()
+        return pl.Series([at and self.source.staging.named(at) for at in paths], dtype=pl.String)
 
 
 def read_pairs(data: Any, settings: Settings) -> Labelled:
@@ -73,7 +74,7 @@ def read_pairs(data: Any, settings: Settings) -> Labelled:
             f"Every label in {source.name} is {have}, and a threshold needs both kinds. "
             f"Add pairs that {lack} duplicates."
         )
-    return Labelled(replace(source, tables=sides).items(settings), labels, source.files)
+    return Labelled(replace(source, tables=sides).items(settings), labels, source)
 
 
 def _with_names(data: Any) -> Any:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from twinsift.calibration.curve import RESAMPLES, best, central, resampled_thresholds, trace
 from twinsift.calibration.labelled import Labelled
+from twinsift.calibration.picture import write_plot
 from twinsift.calibration.scores import Scores
+from twinsift.io import Outputs
+from twinsift.locations import S3, destination
 from twinsift.settings import Settings
 
 
@@ -92,12 +94,11 @@ class Calibration:
         wrong = wrong.sort("score", descending=not label, nulls_last=True, maintain_order=True)
         return self._scores.described(wrong.slice(0, most))
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
+    def plot(self, path: str | os.PathLike[str] | S3) -> None:
         """Draw the curve and the scores in a .png, .svg or .pdf file. Needs the `plot` extra."""
-        from twinsift.calibration.picture import save
-        from twinsift.calibration.plot import draw
-
-        save(Path(path), lambda: draw(self), self._labelled.inputs())
+        target = destination(path)
+        with Outputs([], self._labelled.inputs(), [target]) as outputs:
+            write_plot(outputs, target, self)
 
     def summary(self) -> str:
         """The figures and the worst mistakes, and last the flag to use."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import sys
 from collections.abc import Sequence
 
-from twinsift.cli import calibrate, dedupe, evaluate, stories
+from twinsift.cli import calibrate, corpus, dedupe, evaluate, stories
 from twinsift.cli.flags import Parser, Version
 from twinsift.errors import Error
 
@@ -14,12 +15,14 @@ from twinsift.errors import Error
 def parser() -> Parser:
     """Every command and flag."""
     top = Parser(prog="twinsift", description="Find duplicate content, and keep the right copy.")
-    top.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
+    about = "show the version and exit"
+    top.add_argument("--version", action=Version, nargs=0, default=argparse.SUPPRESS, help=about)
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
     dedupe.declare(commands.add_parser("dedupe", help="drop copies and near copies"))
     stories.declare(commands.add_parser("stories", help="group news into stories"))
     evaluate.declare(commands.add_parser("evaluate", help="score stories or groups against labels"))
     calibrate.declare(commands.add_parser("calibrate", help="choose a threshold from labels"))
+    corpus.declare(commands.add_parser("corpus", help="keep word counts by day, and export them"))
     return top
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from twinsift.calibration.scope import PRECISION, RULE, SCORING, scoring_settings, wanted_precision
 from twinsift.cli.flags import add_settings, limit_threads
+from twinsift.locations import destination, location
 from twinsift.settings import THRESHOLDS
 
 _EXAMPLES = """\
@@ -29,7 +30,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("inputs", nargs="+", type=Path, metavar="PAIRS", help="file, folder or glob")
+    add("inputs", nargs="+", type=location, metavar="PAIRS", help="file, folder or glob")
     add(
         "--match",
         action="append",
@@ -43,9 +44,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
         help="the share of matches that must be duplicates (default: %(default)s)",
     )
     add = parser.add_argument_group("outputs").add_argument
-    add("--plot", type=Path, metavar="FILE", help="the curve as a .png, .svg or .pdf picture")
-    add("--table", type=Path, metavar="FILE", help="precision and recall at each threshold")
-    add("--mistakes", type=Path, metavar="FILE", help="false matches and misses, worst first")
+    add(
+        "--plot", type=destination, metavar="FILE", help="the curve as a .png, .svg or .pdf picture"
+    )
+    add("--table", type=destination, metavar="FILE", help="precision and recall at each threshold")
+    add(
+        "--mistakes", type=destination, metavar="FILE", help="false matches and misses, worst first"
+    )
     add_settings(parser, only=SCORING - {"match"})
 
 
@@ -59,18 +64,18 @@ def run(flags: dict[str, Any]) -> None:
     settings = scoring_settings(flags)
     limit_threads(settings)
 
-    from twinsift.calibration.picture import checked_target
+    from twinsift.calibration.picture import checked_format, write_plot
     from twinsift.calibration.pipeline import read_and_calibrate
     from twinsift.io import Outputs
 
     if plot is not None:
-        checked_target(plot, inputs)
-    with Outputs(list(paths.values()), inputs) as outputs:
+        checked_format(plot)
+    with Outputs(list(paths.values()), inputs, [plot] if plot else []) as outputs:
         found = read_and_calibrate(inputs, settings, precision)
         if "table" in paths:
             outputs.write(paths["table"], found.curve)
         if "mistakes" in paths:
             outputs.write(paths["mistakes"], [found.false_matches, found.misses])
         if plot is not None:
-            found.plot(plot)
+            write_plot(outputs, plot, found)
     print(found.summary(), file=sys.stderr)

@@ -5,11 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from twinsift.cli.flags import add_settings
-from twinsift.cli.job import Job, add_inputs, add_report
+from twinsift.cli.job import Job, add_inputs, add_outputs
 from twinsift.errors import SettingError
 from twinsift.settings import Settings
 
@@ -34,14 +33,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
     parser.set_defaults(run=run)
     add_inputs(parser)
-    outputs = parser.add_argument_group("outputs")
-    add = outputs.add_argument
-    add("-o", "--output", type=Path, metavar="KEPT", help="the kept rows")
-    add("--table", type=Path, metavar="FILE", help="every row's group, score and fate")
-    add("--pairs", type=Path, metavar="FILE", help="every matching pair")
-    add("--leaked", type=Path, metavar="FILE", help="the rows of --against that match the input")
-    add("--pages", type=Path, metavar="FILE", help="every web page's status, fate and verdict")
-    add_report(outputs)
+    outputs = {
+        "-o --output": "the kept rows",
+        "--table": "every row's group, score and fate",
+        "--pairs": "every matching pair",
+        "--leaked": "the rows of --against that match the input",
+        "--pages": "every web page's status, fate and verdict",
+    }
+    add_outputs(parser, outputs)
     add_settings(
         parser, {s.name for s in fields(Settings) if s.metadata.get("section") != "stories"}
     )

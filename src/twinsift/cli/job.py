@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from twinsift.cli.flags import limit_threads
 from twinsift.errors import SettingError
-from twinsift.locations import location
+from twinsift.locations import destination, location
 from twinsift.settings import Settings
 
 if TYPE_CHECKING:
@@ -20,14 +20,20 @@ if TYPE_CHECKING:
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="*", type=location, metavar="INPUT", help="file, folder, glob or URL"
+        "inputs", nargs="*", type=location, metavar="INPUT", help="file, folder, glob, s3:// or URL"
     )
 
 
-def add_report(outputs: Any) -> None:
+def add_outputs(parser: argparse.ArgumentParser, flags: Mapping[str, str]) -> Any:
+    """A flag for each output, with what it holds, and those of the report. Gives their group."""
+    outputs = parser.add_argument_group("outputs")
     add = outputs.add_argument
-    add("--report", type=Path, metavar="FILE.html", help="a page to explore the result in")
+    for names, holds in flags.items():
+        metavar = "KEPT" if "--output" in names else "FILE"
+        add(*names.split(), type=destination, metavar=metavar, help=holds)
+    add("--report", type=destination, metavar="FILE.html", help="a page to explore the result in")
     add("--template", type=Path, metavar="FILE", help="your own Jinja layout for the report")
+    return outputs
 
 
 class Job:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from twinsift.cli.flags import add_settings
-from twinsift.cli.job import Job, add_inputs, add_report
+from twinsift.cli.job import Job, add_inputs, add_outputs
 from twinsift.settings import Settings
 
 _ATOM = (".atom", ".xml")
@@ -30,14 +29,14 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
     parser.set_defaults(run=run)
     add_inputs(parser)
-    outputs = parser.add_argument_group("outputs")
-    add = outputs.add_argument
-    add("--table", type=Path, metavar="FILE", help="every row's story, group and fate")
-    add("--feed", type=Path, metavar="FILE", help="the stories by rank, with a few reports each")
+    outputs = {
+        "--table": "every row's story, group and fate",
+        "--feed": "the stories by rank, with a few reports each",
+        "--stories": "each story's headline, key words and sources",
+        "-o --output": "the rows that are no duplicates",
+    }
+    add = add_outputs(parser, outputs).add_argument
     add("--per-story", default=5, metavar="N", help="reports of a story in the feed (default: 5)")
-    add("--stories", type=Path, metavar="FILE", help="each story's headline, key words and sources")
-    add("-o", "--output", type=Path, metavar="KEPT", help="the rows that are no duplicates")
-    add_report(outputs)
     add_settings(parser, {setting.name for setting in fields(Settings)} - {"against", "cross_only"})
 
 

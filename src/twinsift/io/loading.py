@@ -13,9 +13,10 @@ from twinsift.io.files import read_paths
 from twinsift.io.formats import format_of, name_of
 from twinsift.io.frames import adapt, is_frame
 from twinsift.io.source import Source
+from twinsift.io.staging import Staging
 from twinsift.io.table import Table, quoted
 from twinsift.io.web.ids import with_unique_ids
-from twinsift.locations import URL, Location, location
+from twinsift.locations import S3, URL, Location, Place, location
 from twinsift.settings import Settings
 
 
@@ -27,7 +28,7 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
     crawl = None if reference else settings.crawl
     if data is None and crawl is None:
         raise InputError("There is no input. Name a file, a folder or a URL, or pass --crawl URL.")
-    if isinstance(data, str | os.PathLike | URL):
+    if isinstance(data, str | os.PathLike | URL | S3):
         if data == "":
             raise InputError("The path is empty. Name a file, a folder or a glob.")
         data = [location(data)]
@@ -36,8 +37,10 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
     ):
         data = list(data)
     listed = isinstance(data, list | tuple)
-    if listed and data and isinstance(data[0], os.PathLike | URL):
-        places = [location(at if isinstance(at, os.PathLike | URL) else str(at)) for at in data]
+    if listed and data and isinstance(data[0], os.PathLike | URL | S3):
+        places = [
+            location(at if isinstance(at, os.PathLike | URL | S3) else str(at)) for at in data
+        ]
         return _read(places, crawl, settings, reference)
     if crawl:
         if data is not None and not (listed and not data):
@@ -48,7 +51,7 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
     if listed and data and all(map(_names_table, data)):
         raise InputError(
             f"A list of strings is texts, but {quoted(data[:1])} is a file. To read files, pass "
-            "Path objects; to compare their names, pass a Series."
+            "Path or S3 objects; to compare their names, pass a Series."
         )
     table, take = adapt(data, "the reference" if reference else "the input")
     return Source(table.name, (), [table], settings.text or "text", reference, take)
@@ -58,15 +61,18 @@ def _read(
     places: Sequence[Location], crawl: str | None, settings: Settings, reference: bool
 ) -> Source:
     tables: list[Table] = []
-    files: list[Path] = []
+    files: list[Place] = []
     names: list[str] = []
+    staging = Staging()
+    places = [staging.fetch(place) if isinstance(place, S3) else place for place in places]
     for is_local, run in groupby(places, lambda place: isinstance(place, Path)):
         if is_local:
             paths = cast(list[Path], list(run))
-            found, read = read_paths(paths, settings)
-            tables += found
-            files += read
-            names += map(name_of, paths)
+            with staging.naming():
+                found, read = read_paths(paths, settings)
+            tables += map(staging.addressed, found)
+            files += map(staging.place, read)
+            names += map(staging.named, map(name_of, paths))
         else:
             # The HTTP libraries take a while to import, and most runs need none.
             from twinsift.io.web.online import read_url
@@ -80,9 +86,11 @@ def _read(
         tables.append(read_site(crawl, settings))
         names.append(tables[-1].name)
     name = names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
-    return Source(name, tuple(files), with_unique_ids(tables), settings.text or "text", reference)
+    tables, text = with_unique_ids(tables), settings.text or "text"
+    return Source(name, tuple(files), tables, text, reference, staging=staging)
 
 
 def _names_table(text: Any) -> bool:
     named = isinstance(text, str) and format_of(Path(text)) not in (None, "txt")
-    return named and os.path.isfile(text)  # noqa: PTH113 (Path.is_file raises on a long text)
+    # Path.is_file raises on a long text.
+    return named and (text.startswith("s3://") or os.path.isfile(text))  # noqa: PTH113

@@ -15,33 +15,37 @@ from typing import IO, Self
 import polars as pl
 
 from twinsift.errors import InputError, import_extra
+from twinsift.io import s3
 from twinsift.io.cells import typed
 from twinsift.io.formats import STANDARD_STREAM, known_format, through_compression
 from twinsift.io.paths import expand
 from twinsift.io.source import Source
+from twinsift.io.staging import Staging, covers
 from twinsift.io.table import Mask
 from twinsift.io.writers import json_lines, write_frames, write_records
-from twinsift.locations import Location
+from twinsift.locations import S3, Location, Place
 
 
 class Outputs:
     """The outputs of one run: checked when this is made, and put in place when it exits cleanly."""
 
     def __init__(
-        self, tables: Sequence[Path], inputs: Sequence[Location], others: Sequence[Path] = ()
+        self, tables: Sequence[Place], inputs: Sequence[Location], others: Sequence[Place] = ()
     ) -> None:
-        """`others` are for `write_bytes`, and may be of any format."""
-        for path in tables:
-            if known_format(path) == "xlsx":
-                import_extra("xlsxwriter", "excel", "Writing .xlsx")
+        """`others` are for `write_bytes` and `open`, and may be of any format."""
+        self._staging = Staging()
+        with self._staging.naming():
+            kinds = [known_format(self._staging.path(path)) for path in tables]
+        if "xlsx" in kinds:
+            import_extra("xlsxwriter", "excel", "Writing .xlsx")
         paths = [*tables, *others]
-        self._drafts: dict[Path, Path] = {}
+        self._drafts: dict[Place, Path] = {}
         self._targets = {path: _checked_target(path) for path in paths}
         read = set(_identities(inputs)) if paths else set()
         written = set()
         for path in paths:
             identity = path if path == STANDARD_STREAM else _identity(self._targets[path])
-            if identity in read:
+            if identity in read or _is_among(path, inputs):
                 raise InputError(f"{path} is also an input. Write to another file.")
             if identity in written:
                 raise InputError(f"{path} is named for two outputs. Give each its own file.")
@@ -58,47 +62,50 @@ class Outputs:
             for draft in self._drafts.values():
                 draft.unlink(missing_ok=True)
 
-    def write(self, path: Path, frames: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
+    def write(self, path: Place, frames: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
         """Write a frame, or frames of one schema, holding one at a time."""
-        with self._draft(path) as stream:
-            write_frames(
-                path, stream, [frames] if isinstance(frames, pl.DataFrame) else frames, "text"
-            )
+        with self.open(path) as stream:
+            frames = [frames] if isinstance(frames, pl.DataFrame) else frames
+            write_frames(self._staging.path(path), stream, frames, "text")
 
-    def write_bytes(self, path: Path, content: bytes) -> None:
+    def write_bytes(self, path: Place, content: bytes) -> None:
         """Write a file of any format."""
-        with self._draft(path) as stream:
+        with self.open(path) as stream:
             stream.write(content)
 
-    def write_rows(self, path: Path, source: Source, mask: Mask) -> None:
+    def write_rows(self, path: Place, source: Source, mask: Mask) -> None:
         """Write the chosen rows with their values as given."""
-        kind = known_format(path)
-        with self._draft(path) as stream:
+        local = self._staging.path(path)
+        kind = known_format(local)
+        with self.open(path) as stream:
             if kind in ("json", "jsonl"):
                 blocks = (
                     table.records(part) if table.records else json_lines(table.rows(part))
                     for table, part in source.split(mask)
                 )
-                write_records(path, stream, chain.from_iterable(blocks))
+                write_records(local, stream, chain.from_iterable(blocks))
             else:
                 rows = source.rows(mask)
                 if kind == "parquet":
                     rows = pl.DataFrame({column.name: typed(column) for column in rows})
-                write_frames(path, stream, [rows], source.text_column)
+                write_frames(local, stream, [rows], source.text_column)
 
     @contextmanager
-    def _draft(self, path: Path) -> Iterator[IO[bytes]]:
-        target = self._targets[path]
+    def open(self, path: Place) -> Iterator[IO[bytes]]:
+        """Write a file of any format, a piece at a time."""
+        target = self._staging.path(self._targets[path])
         to_stdout = path == STANDARD_STREAM
         folder = Path(tempfile.gettempdir()) if to_stdout else target.parent
         draft = self._drafts.setdefault(path, folder / f".twinsift-{os.urandom(8).hex()}.tmp")
         try:
+            if isinstance(path, S3):
+                folder.mkdir(parents=True, exist_ok=True)
             # Not mkstemp, whose files only their owner can read.
             draft.touch(0o600 if to_stdout else 0o666)
-            with draft.open("wb") as file:
+            with self._staging.naming(), draft.open("wb") as file:
                 if not to_stdout and target.exists():
                     shutil.copymode(target, draft)
-                with through_compression(path, file, "wb") as stream:
+                with through_compression(self._staging.path(path), file, "wb") as stream:
                     # Without a write, zstd makes an empty file, which is not valid zstd.
                     stream.write(b"")
                     yield stream
@@ -106,10 +113,14 @@ class Outputs:
             raise InputError(f"Cannot write {path}: {fault.strerror or fault}.") from None
 
     def _publish(self) -> None:
-        # Standard output goes last: a reader that leaves early must not cost the files.
+        # Uploads go first, as the likeliest to fail.
         for path, draft in self._drafts.items():
-            if path != STANDARD_STREAM:
-                draft.replace(self._targets[path])
+            if isinstance(path, S3):
+                s3.write(path, draft)
+        for path, draft in self._drafts.items():
+            if isinstance(target := self._targets[path], Path) and path != STANDARD_STREAM:
+                draft.replace(target)
+        # Standard output goes last: a reader that leaves early must not cost the files.
         if STANDARD_STREAM in self._drafts:
             sys.stdout.flush()
             with self._drafts[STANDARD_STREAM].open("rb") as lines:
@@ -117,8 +128,13 @@ class Outputs:
             sys.stdout.buffer.flush()
 
 
-def _checked_target(path: Path) -> Path:
+def _checked_target(path: Place) -> Place:
     """The file to replace: where the path leads, so that a link stays a link."""
+    if isinstance(path, S3):
+        if not path.key:
+            raise InputError(f"Cannot write {path}: it is a bucket. Add the name of a file.")
+        s3.check_bucket(path)
+        return path
     if path == STANDARD_STREAM:
         return path
     try:
@@ -138,8 +154,16 @@ def _checked_target(path: Path) -> Path:
     return target
 
 
-def _identity(path: Path) -> Hashable:
+def _is_among(path: Place, inputs: Sequence[Location]) -> bool:
+    """Whether this is an object in S3 that one of the inputs stands for."""
+    patterns = [place for place in inputs if isinstance(place, S3)]
+    return isinstance(path, S3) and any(covers(at, path) for at in patterns) and s3.exists(path)
+
+
+def _identity(path: Place) -> Hashable:
     """Equal for two names of one file."""
+    if isinstance(path, S3):
+        return path
     try:
         status = path.stat()
     except OSError:

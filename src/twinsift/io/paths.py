@@ -28,7 +28,7 @@ def expand(path: Path) -> tuple[Path | None, list[Path]]:
             root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
             # Path.glob would match hidden files too.
             matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-            files = [file for match in matches if _shown(match) for file in _walk(match, ())]
+            files = [file for match in matches if shown(match) for file in _walk(match, ())]
         else:
             raise InputError(f"{_brief(path)} does not exist. Check the path.")
     except (OSError, ValueError) as fault:
@@ -46,7 +46,8 @@ def _brief(path: object) -> str:
     return line if len(line) <= 300 else f"{line[:100]}..."
 
 
-def _shown(path: Path) -> bool:
+def shown(path: Path) -> bool:
+    """Whether a folder or a glob includes a file of this name."""
     return not path.name.startswith((".", "~$")) and path.name not in _CLUTTER
 
 
@@ -54,5 +55,5 @@ def _walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     if not path.is_dir():
         yield path
     elif (real := path.resolve()) not in above:
-        for entry in filter(_shown, path.iterdir()):
+        for entry in filter(shown, path.iterdir()):
             yield from _walk(entry, (*above, real))

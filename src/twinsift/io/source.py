@@ -20,10 +20,12 @@ from twinsift.io.frames import Take
 from twinsift.io.pages import with_pages
 from twinsift.io.pictures import as_pictures
 from twinsift.io.ranks import as_ranks
+from twinsift.io.staging import Staging
 from twinsift.io.table import BODIES, CellError, Mask, Table, fold, quoted
 from twinsift.io.vectors import as_vectors, matrix_as_vectors
 from twinsift.io.web.page import frame_of
 from twinsift.items import Items
+from twinsift.locations import Place
 from twinsift.settings import Settings
 
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "time": "published"}
@@ -44,18 +46,19 @@ class Source:
     """The rows of one input, which may span several files."""
 
     name: str
-    files: tuple[Path, ...]
+    files: tuple[Place, ...]
     tables: Sequence[Table]
     text_column: str
     reference: bool = False
     own_take: Take | None = None
+    staging: Staging = dataclasses.field(default_factory=Staging, repr=False)
     _views: dict[Hashable, Source] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return sum(table.height for table in self.tables)
 
-    def items(self, settings: Settings) -> Items:
-        """The fields that these settings read."""
+    def items(self, settings: Settings, *, numbered: bool = False) -> Items:
+        """The fields that these settings read. If `numbered`, the ids are the row numbers."""
         view = self.view(settings)
         # The view of pages has every column that is named, so it would hide a misspelling.
         has_pages = any(table.pages is not None for table in view.tables)
@@ -65,7 +68,7 @@ class Source:
                 fold(name) != _USUAL.get(role, role) if has_pages else role not in _CONTENT
             ):
                 self._require(name, f"--{role} {{}}")
-        return view._items(settings)
+        return view._items(settings, numbered)
 
     def view(self, settings: Settings) -> Source:
         """The same rows, with what their web pages say as columns. No page is read twice."""
@@ -75,7 +78,7 @@ class Source:
             self._views[key] = replace(self, tables=tables)
         return self._views[key]
 
-    def _items(self, settings: Settings) -> Items:
+    def _items(self, settings: Settings, numbered: bool) -> Items:
         names = {field: getattr(settings, field) or usual for field, usual in _USUAL.items()}
         fields: dict[str, pl.Series | None] = {**self._content(settings, names)}
         if "image" in settings.match:
@@ -95,7 +98,8 @@ class Source:
             flag = f"--keep {settings.keep_rule[:4]}{{}}"
             fields["rank"] = self.read(settings.rank_column, flag, as_ranks)
         named = {name: found.alias(name) for name, found in fields.items() if found is not None}
-        return Items(id=self._ids(settings.id).alias("id"), references=0, memo={}, **named)
+        ids = self._row_numbers() if numbered else self._ids(settings.id)
+        return Items(id=ids.alias("id"), references=0, memo={}, **named)
 
     def column(self, name: str) -> pl.Series | None:
         """A column of all tables, as it was given. None if no table has it."""
@@ -187,7 +191,10 @@ class Source:
                 cells = _gap(table.height)
             if cells is None and (table.names or table.height):
                 raise _no_column(table, name, "--image {}")
-            parts += [] if cells is None else [as_pictures(cells, table.folder, table.found)]
+            if cells is not None:
+                cells = cells if table.found else self.staging.pictures(cells, table.folder)
+                folder = table.folder if isinstance(table.folder, Path) else None
+                parts.append(as_pictures(cells, folder, table.found))
         return pl.concat(parts)
 
     def _vectors(self, settings: Settings) -> pl.Series:
@@ -228,8 +235,11 @@ class Source:
         if self.reference and all(table.bare for table in self.tables):
             name = None
         if name is None and not any(table.find("id") for table in self.tables):
-            return pl.int_range(len(self), dtype=pl.Int64, eager=True)
+            return self._row_numbers()
         return self.read(name or "id", "--id {}", self._checked_ids)
+
+    def _row_numbers(self) -> pl.Series:
+        return pl.int_range(len(self), dtype=pl.Int64, eager=True)
 
     def _checked_ids(self, ids: pl.Series) -> pl.Series:
         mend = "Give each row its own id, name another column with --id, or remove this one."

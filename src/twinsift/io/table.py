@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from twinsift.errors import InputError
 from twinsift.io.cells import stack, to_json
+from twinsift.locations import Place
 
 Mask: TypeAlias = NDArray[np.bool_]
 BODIES = ("body", "content", "article", "message", "description", "summary", "abstract")
@@ -64,7 +64,7 @@ class Table:
     """The chosen rows, where `column` trades the types of mixed values for speed."""
     passed_over: Sequence[str] = ()
     """Parts of the same file that hold no items, for the summary to name."""
-    folder: Path | None = None
+    folder: Place | None = None
     """Where relative paths in its cells start."""
     pictures: bool = False
     """Whether the input is picture files, whose paths then stand in the column "image"."""

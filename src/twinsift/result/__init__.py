@@ -15,6 +15,7 @@ from twinsift.arrays import Flags, Ints
 from twinsift.errors import InputError, SettingError
 from twinsift.io import Outputs, Source
 from twinsift.items import Items
+from twinsift.locations import S3, destination, location
 from twinsift.result.explanation import Explanation, explain
 from twinsift.result.pairs import leaked, pair_frames
 from twinsift.result.summary import headline, summarise
@@ -123,15 +124,14 @@ class Result:
         return self._run(changed)
 
     def report(
-        self, path: str | os.PathLike[str], template: str | os.PathLike[str] | None = None
+        self, path: str | os.PathLike[str] | S3, template: str | os.PathLike[str] | None = None
     ) -> None:
         """Write one HTML page to explore the result in, laid out by a Jinja template if given."""
-        target, own = Path(path), None if template is None else Path(template)
+        target, own = destination(path), None if template is None else Path(template)
         files = [*self.source.files, *(self.reference.files if self.reference else ())]
-        files += [
-            Path(f) for f in (own, self.settings.decisions) if isinstance(f, str | os.PathLike)
-        ]
-        with Outputs([], files, [target]) as outputs:
+        named = (own, self.settings.decisions)
+        others = [location(f) for f in named if isinstance(f, str | os.PathLike | S3)]
+        with Outputs([], [*files, *others], [target]) as outputs:
             outputs.write_bytes(target, self.html(own).encode())
 
     def html(self, template: str | os.PathLike[str] | None = None) -> str:

@@ -12,11 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from twinsift.errors import SettingError
-from twinsift.locations import location
+from twinsift.locations import S3, Location, location
 from twinsift.settings import values
 from twinsift.settings.values import IGNORABLE, KEEP_RULES, THRESHOLDS
 
-__all__ = ["KEEP_RULES", "THRESHOLDS", "Settings"]
+__all__ = ["KEEP_RULES", "READING", "THRESHOLDS", "Settings", "reading_settings"]
+
+READING = (
+    *("id", "text", "title", "time", "html", "content", "crawl", "max_pages", "max_megabytes"),
+    *("max_time", "timeout", "connections", "allow_private", "threads", "progress"),
+)
+"""The settings that say how texts and dates are read, and not how they are compared."""
 
 
 def _about(parse: Callable[[Any], Any], metavar: str | None, help: str, **more: Any) -> Any:
@@ -186,7 +192,7 @@ class Settings:
     corpus: str | None = field(
         default=None,
         metadata=_about(
-            lambda store: values.as_name(os.fspath(store) if isinstance(store, Path) else store),
+            lambda store: values.as_name(str(store) if isinstance(store, Path | S3) else store),
             "STORE",
             "weigh words by a corpus store (default: by the input)",
             section="models",
@@ -323,6 +329,14 @@ class Settings:
         return self.keep_rule.partition(":")[2] or None
 
 
+def reading_settings(given: Mapping[str, Any]) -> Settings:
+    """Only those in `READING`. A config file may hold others too, for other commands."""
+    parsed = Settings().update(given)
+    if others := [name for name in given if name not in (*READING, "config")]:
+        raise SettingError(f"{others[0]} does not apply to a corpus store. Leave it out.")
+    return Settings(**{name: getattr(parsed, name) for name in READING})
+
+
 def _parse(given: Mapping[str, Any], where: str = "") -> dict[str, Any]:
     parsers = {setting.name: setting.metadata["parse"] for setting in fields(Settings)}
     parsed = {}
@@ -348,9 +362,13 @@ def _read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     except (TypeError, ValueError) as fault:
         raise SettingError(f"The config file {path} is not TOML in UTF-8: {fault}.") from None
     keys = {name.lower().replace("-", "_"): value for name, value in keys.items()}
+
+    def beside(entry: Any) -> Location:
+        place = location(str(entry))
+        return Path(path).parent / place if isinstance(place, Path) else place
+
     if "against" in keys:
-        places = (location(str(entry)) for entry in values.several(keys["against"]))
-        keys["against"] = [Path(path).parent / at if isinstance(at, Path) else at for at in places]
+        keys["against"] = list(map(beside, values.several(keys["against"])))
     if "decisions" in keys:
-        keys["decisions"] = Path(path).parent / str(keys["decisions"])
+        keys["decisions"] = beside(keys["decisions"])
     return _parse(keys, f"{path}: ")
