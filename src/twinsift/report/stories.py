@@ -104,6 +104,8 @@ def _reports(catalogue: Catalogue, stories: pl.Series, each: int, keep: pl.Serie
     )
     # Only the feed's reports have an excerpt, which goes on from a headline that the text repeats.
     rest = pl.col("text").str.strip_prefix(pl.col("title").str.strip_suffix("…"))
+    repeats = pl.col("title").str.ends_with("…") | ~rest.str.contains(r"^(?:[\w,]| +\p{Ll})")
+    rest = pl.when(repeats).then(rest).otherwise("text")
     excerpt = rest.str.strip_chars_start(" \t\r\n.:").replace("", None)
     texts = texts.with_columns(text=pl.when(chosen["position"].is_not_null()).then(excerpt))
     fits, _ = fitted(texts, np.ones(len(rows), np.bool_), _MOST_BYTES)

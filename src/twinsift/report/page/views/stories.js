@@ -78,7 +78,7 @@ function storyRow(story, track, open, paper) {
   const { rank, headline, story_size: size, entities, terms } = story;
   const about = [isDated(story) && period(story.first, story.last), sourceNames(story, 3)].filter(Boolean);
   const summary = [
-    el("span.badge", { title: `Number ${rank} in the feed. Story ${story.story} in the table.` }, rank),
+    el("span.badge", { title: `Number ${rank} in the feed. Story ${story.story} in the table.` }, number(rank)),
     el("span.label",
       el("span.headline", { dir: "auto" }, headline ?? "No text"),
       el("small", el("b", counted(size, "report")), about.map((part) => ` · ${part}`)),
