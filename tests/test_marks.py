@@ -23,6 +23,11 @@ def test_a_third_item_like_both_does_not_bring_them_together():
     assert fates(twinsift.dedupe(SAME, decisions=[("b", "c")])) == [None, "a", None]
 
 
+def test_marks_may_come_from_an_iterator_and_last_through_a_regroup():
+    result = twinsift.dedupe(SAME, decisions=zip("a", "b", strict=True))
+    assert fates(result) == fates(result.regroup(keep="first")) == [None, None, "a"]
+
+
 def test_explain_and_pairs_know_the_mark():
     result = twinsift.dedupe(SAME, decisions=[("b", "a")])
     assert result.explain("a", "b").reason == 'they are marked "not duplicates"'

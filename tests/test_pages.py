@@ -328,3 +328,90 @@ def test_a_mirrors_pages_are_read_whatever_their_names(tmp_path):
     for number in range(4):
         (tmp_path / str(number)).write_text("blue owl")
     assert len(twinsift.dedupe(tmp_path).table) == 9
+
+
+ARTICLE = '<meta property="og:type" content="article">'
+DATED = ARTICLE + '<meta name="date" content="2024-04-01">'
+
+
+@pytest.mark.parametrize("item", ["<a href=/{0}>{1}</a>", "<a href=/{0}><h2>{1}</h2>$5</a>"])
+@pytest.mark.parametrize("area", ["main", "div id=content", "div"])
+@pytest.mark.parametrize(("head", "intro"), [("", 80), (ARTICLE, 80), (ARTICLE, 300), (DATED, 80)])
+def test_listings_with_one_introduction_differ_by_their_links(head, intro, area, item):
+    def listing(n):
+        items = "".join(f"<li>{item.format(k, prose(f'{n}-{k}', 4))}" for k in range(intro // 7))
+        return page(f"<{area}><h1>Coats</h1><p>{prose(0, intro)}</p><ul>{items}</ul>", head)
+
+    rows = [{"html": listing(n)} for n in (1, 2, 1)]
+    assert fates(rows, boilerplate=False) == [None, None, 0]
+
+
+def test_a_usual_id_is_the_area_only_if_it_holds_the_heading():
+    def framed(n, site, body="<div id=content><h1>News</h1><p>{1}</div>"):
+        return {"html": page(f"<div><p>{{0}}</div>{body}".format(prose(site, 300), prose(n, 60)))}
+
+    assert fates([framed(1, "a"), framed(2, "a"), framed(1, "b")]) == [None, None, 0]
+    beside = f"<h1>News</h1><p>{{1}}</p><div id=content><p>{prose(0, 60)}</div>"
+    assert fates([framed(1, "a", beside), framed(2, "b", beside)]) == [None, None]
+
+
+def test_two_pages_show_a_template_unless_they_have_one_title():
+    rows = [dressed(prose(n, 60), site) for n, site in ((1, "alpha"), (2, "alpha"), (1, "beta"))]
+    assert fates(rows)[:2] == [None, None]
+    bodies = (f"<p>{prose(0, 600)}<p>{prose(n, 45)}" for n in (1, 2))
+    assert fates([{"html": page(body, "<title>Story</title>")} for body in bodies]) == [None, 0]
+
+
+def test_a_footer_on_some_of_a_sources_items_is_learnt_and_counted():
+    texts = [f"{prose(n, 25)}\n{prose('x', 300)}" if n < 6 else prose(n, 200) for n in range(24)]
+    result = twinsift.dedupe([{"text": text, "source": "Wire"} for text in texts])
+    assert result.table["keep"].all()
+    assert "Texts compared without their boilerplate: 6." in result.summary()
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        lambda n, text: {"html": page(text, f'<link rel=canonical href="//p{n}.example/a">')},
+        lambda n, text: {"html": page(text), "url": f"https://p{n}.example/a"},
+        lambda n, text: {"html": page(text, "<title>Story</title>")},
+        lambda n, text: {"text": text, "source": "Wire"},
+    ],
+    ids=["canonical hosts", "hosts", "one title", "plain"],
+)
+def test_a_story_with_different_tails_is_no_boilerplate(row):
+    assert fates([row(n, f"{prose('x', 350)} {prose(n, 20)}") for n in range(4)]) == [None, 0, 0, 0]
+
+
+def test_a_template_is_learnt_where_every_page_has_one_title():
+    bodies = (f"<p>{prose('x', 600)}<p>{prose(n, 60)}" for n in range(3))
+    assert fates([{"html": page(body, "<title>Acme</title>")} for body in bodies]) == [None] * 3
+
+
+def test_a_scrap_that_is_left_matches_only_an_equal_text():
+    def source(name, *scraps):
+        texts = [*(prose(f"{name}{n}", 30) for n in range(3)), *scraps]
+        return [{"text": f"{text}\n{prose(name, 200)}", "source": name} for text in texts]
+
+    rows = source("a", "Reuters") + source("b", "Reuters") + source("c", "Gold up", "Gold up")
+    assert fates(rows) == [None] * 12 + [11]
+
+
+@pytest.mark.parametrize("words", [60, 250])
+def test_a_short_post_matches_its_print_version(words):
+    text = "".join(f"<p>{prose(n, words // 5)}</p>" for n in range(5))
+    around = (
+        f"<div class=sharedaddy>Share this</div><div class=author-bio><p>{prose(9, words // 3)}"
+    )
+    post = page(f"<article><div>{text}</div>{around}</div></article>", DATED)
+    assert fates([{"html": post}, {"html": page(text)}], match="exact") == [None, 0]
+
+
+def test_a_page_about_what_is_usually_cleared_keeps_its_text():
+    body = f"<main><section id=copyright><h1>Copyright</h1><p>{prose(0, 30)}</p></section></main>"
+    assert prose(0, 30) in read_page(page(body), None, None).text
+
+
+def test_an_area_with_only_a_script_is_not_the_content():
+    body = "<main><script>start()</script><button><b>Go</b></button></main><p>Grüße"
+    assert twinsift.dedupe([{"html": page(body)}]).pages["text"].to_list() == ["Grüße"]

@@ -1,10 +1,14 @@
 """What a site has done about its duplicates."""
 
+import numpy as np
+import polars as pl
 import pytest
 from test_pages import page, prose
 
 import twinsift
 from twinsift import site
+from twinsift.io.web.page import Page, frame_of
+from twinsift.items import Items
 
 NOINDEX = '<meta name="robots" content="noindex">'
 
@@ -100,3 +104,51 @@ def test_a_link_leads_to_the_input_before_an_older_copy_in_the_reference():
 def test_a_file_and_a_folder_of_one_name_are_two_pages():
     rows = saved({path: canonical(f"/{path}") for path in ("a.html", "a/index.html")})
     assert twinsift.dedupe(rows).pages["verdict"].to_list() == ["needs action"] * 2
+
+
+def test_a_second_capture_of_one_address_needs_no_action():
+    def verdicts(*paths):
+        html = page("red fox", "<title>Fox</title>")
+        result = twinsift.dedupe([{"url": f"https://a.example/{p}", "html": html} for p in paths])
+        return result.pages["handled_by"].to_list(), len(site.repeated(result._items, "title"))
+
+    assert verdicts("a", "a") == ([None, "same address"], 0)
+    assert verdicts("a", "b", "b") == ([None, None, "same address"], 1)
+
+
+@pytest.mark.parametrize(("status", "how"), [(200, "canonical link"), (404, None)])
+def test_a_canonical_link_to_an_error_page_handles_nothing(status, how):
+    pages = [Page(f"https://a.example/{n}", 200, canonical="https://a.example/x") for n in "ab"]
+    frame = frame_of([*pages, Page("https://a.example/x", status)])
+    items = Items(pl.Series([0, 1, 2]), page=frame.to_struct())
+    assert site.handled(items, np.array([0, 0, 2])).to_list() == [None, how, None]
+
+
+@pytest.mark.parametrize("root", ["a.example:8080/", "saved/www.a.example/", "copy/"])
+@pytest.mark.parametrize(
+    ("link", "path"),
+    [
+        ("/post/", "post/index.html"),
+        ("/?p=1", "index.html?p=1"),
+        ("/?p=1", "index.html?p=1.html"),
+        ("/c/men?page=2", "c/men?page=2"),
+    ],
+)
+def test_a_mirrors_page_is_found_below_its_root_and_by_its_query(root, link, path):
+    heads = {"index.html": "", "old/index.html": canonical(link), path: canonical(link)}
+    rows = saved({root + name: head for name, head in heads.items()})
+    assert twinsift.dedupe(rows).table["keep"].to_list() == [False, False, True]
+
+
+def test_language_versions_without_a_return_link_are_handled_only_among_themselves():
+    links = versions("a1", "a2", "a3", "a4")
+    pages, _ = audit({"a1": "", "a2": links, "a3": links, "a4": links})
+    assert pages["handled_by"].to_list() == [None, None, "hreflang", "hreflang"]
+    assert set(pages["verdict"]) == {"needs action"}
+
+
+def test_the_map_is_built_once_for_the_same_items():
+    _, result = audit({"a1": canonical("a2"), "a2": ""})
+    items = result._items
+    assert site._Map.of(items) is site._Map.of(items)
+    assert len(site.standing(items.take(np.array([1])))) == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -42,7 +43,7 @@ def dedupe(data: Any = None, **settings: Any) -> Result:
     model, vectors, cache, screen, image_model: where embeddings come from.
     decisions: pairs marked "not duplicates", as a report's file or as (a, b) ids.
     crawl, content, boilerplate: a site to read, its content area, and whether to disregard what
-        a site or source repeats on most of its items.
+        a site or source repeats on many of its items.
     max_pages, max_megabytes, max_time, timeout, connections, allow_private: limits on fetching.
     id, text, title, url, image, time, source, html: column names.
     threads, progress, config: the cores to use, bars on a terminal, a TOML file of settings.
@@ -65,6 +66,8 @@ def read_and_run(data: Any, settings: Settings) -> Result:
 def _run(
     source: Source, reference: Source | None, memo: dict[Any, Any], settings: Settings
 ) -> Result:
+    if isinstance(settings.decisions, Iterator):  # The result reads them again to regroup.
+        settings = replace(settings, decisions=list(settings.decisions))
     items, ids, gaps = gather(source, reference, memo, settings)
     table, owner, original, matcher = settle(items, settings, ids)
     gaps += rule_gaps(matcher, original)
@@ -78,10 +81,11 @@ def gather(
     """The items to compare, the input's own ids, and sentences on what was passed over."""
     given = replace(source.items(settings), memo=memo)
     items = given if reference is None else given.after(reference.items(settings))
-    if settings.boilerplate:
-        items = without_boilerplate(items, Work(settings.threads))
     tables = (table for each in (source, reference) if each is not None for table in each.tables)
     gaps = [remark for table in tables for remark in table.remarks]
+    if settings.boilerplate:
+        items, shortened = without_boilerplate(items, Work(settings.threads))
+        gaps += [f"Texts compared without their boilerplate: {shortened:,}."] * bool(shortened)
     if settings.decisions is not None:
         marks, unknown = marks_on(items, read_marks(settings.decisions))
         items = replace(items, marks=marks)

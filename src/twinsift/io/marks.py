@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from typing import Any
 
 import polars as pl
@@ -20,7 +21,7 @@ _SIDES = ("id_a", "id_b")
 
 def read_marks(given: Any) -> pl.DataFrame:
     """`id_a` and `id_b` as strings, and `in_reference`: whether `id_a` is of the reference set."""
-    if isinstance(given, list | tuple | set) and all(
+    if isinstance(given, list | tuple | Set) and all(
         isinstance(pair, list | tuple) for pair in given
     ):
         if any(len(pair) != len(_SIDES) for pair in given):

@@ -14,6 +14,7 @@ from twinsift.settings import Settings
 from twinsift.work import Work
 
 _PAGES_A_JOB = 8
+_HOST = r"^[^/]*//(?:www\.)?([^/?#]+)"
 _HOME = r"(?i)^(?:[a-z]+://[^/]*)?(?:/|/index\.\w+|/[a-z]{2}/?)?(?:[?#].*)?$"
 
 
@@ -56,7 +57,7 @@ def _fields(pages: pl.DataFrame, ids: pl.Series | None) -> pl.DataFrame:
     url, canonical = pl.col("url"), pl.col("canonical")
     # Many sites name their home page as the canonical of every page.
     believed = ~canonical.str.contains(_HOME) | url.str.contains(_HOME)
-    host = url.str.extract(r"^[^/]*//(?:www\.)?([^/?#]+)").str.to_lowercase()
+    hosts = (address.str.to_lowercase().str.extract(_HOST) for address in (canonical, url))
     folder = pl.lit(None if ids is None else as_text(ids).str.extract(r"^([^/]+)/"), pl.String)
     return pages.select(
         "text",
@@ -64,7 +65,7 @@ def _fields(pages: pl.DataFrame, ids: pl.Series | None) -> pl.DataFrame:
         "image",
         title=pl.lit(None, pl.String),
         url=pl.coalesce("redirect", pl.when(believed.fill_null(False)).then(canonical), url),
-        source=pl.coalesce(host, folder),
+        source=pl.coalesce(*hosts, folder),
     )
 
 
@@ -94,12 +95,17 @@ def _read(
     if doubtful and not as_text(markup).str.contains("<", literal=True).any():
         return None
     urls, content = blank if urls is None else as_text(urls), settings.content
+    utf8 = markup.dtype == pl.String
 
     def read(first: int) -> list[Page]:
         part = slice(first, first + _PAGES_A_JOB)
-        rows = zip(markup[part], urls[part], has_text[part], strict=True)
+        # Python's strings would be decoded here and encoded again by the parser.
+        cells = markup[part].cast(pl.Binary) if utf8 else markup[part]
+        rows = zip(cells.to_list(), urls[part].to_list(), has_text[part].to_list(), strict=True)
         return [
-            read_page("" if skip or not isinstance(html, str | bytes) else html, url, content)
+            read_page(
+                "" if skip or not isinstance(html, str | bytes) else html, url, content, utf8=utf8
+            )
             for html, url, skip in rows
         ]
 

@@ -11,6 +11,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urljoin
 
+import numpy as np
+
 from twinsift.errors import import_extra
 from twinsift.io.web.page import Page
 from twinsift.items import NO_CONTENT
@@ -70,6 +72,11 @@ class _Head(NamedTuple):
         return next(filter(None, dates), None)
 
     @property
+    def is_dated(self) -> bool:
+        """By more than a `<time>`, which each entry of a listing may have."""
+        return any(map(self.meta.get, _DATES)) or bool(_STATED_DATE.search(self.stated))
+
+    @property
     def is_article(self) -> bool:
         return self.meta.get("og:type") == "article" or bool(_STATED_ARTICLE.search(self.stated))
 
@@ -81,10 +88,14 @@ def read_page(
     headers: Mapping[str, str] | None = None,
     *,
     links: bool = False,
+    utf8: bool = False,
 ) -> Page:
-    """`content` is a selector of the content area. The names in `headers` are in lower case."""
+    """`content` is a selector of the content area. The names in `headers` are in lower case.
+
+    `utf8` vouches for bytes, which the parser then takes as they are.
+    """
     areas, headers = _content(), headers or {}
-    tree = _parse(markup, headers.get("content-type", ""))
+    tree = _parse(markup, headers.get("content-type", ""), utf8=utf8)
     head = _head(tree, headers)
     meta = head.meta
     base = _absolute(url, meta.get("<base>")) or url
@@ -100,7 +111,7 @@ def read_page(
     elif content:
         text = areas.selected(tree.body, content)
     else:
-        text = areas.main_content(tree.body, is_article=head.is_article)
+        text = areas.main_content(tree.body, is_article=head.is_article, is_dated=head.is_dated)
     return Page(
         url,
         title=_line(meta.get("<title>")) or _line(meta.get("og:title")),
@@ -125,8 +136,9 @@ def _head(tree: LexborHTMLParser, headers: Mapping[str, str]) -> _Head:
     for node in found:
         tag, given = node.tag, node.attributes
         if tag == "meta":
-            keys = (given.get(key) for key in ("property", "name", "itemprop", "http-equiv"))
-            name, value = next(filter(None, keys), "").lower(), given.get("content") or ""
+            get = given.get
+            key = get("property") or get("name") or get("itemprop") or get("http-equiv")
+            name, value = (key or "").lower(), get("content") or ""
             if name in ("robots", "googlebot"):
                 robots.update(_directives(value))
             meta[name] = meta.get(name) or value.strip()
@@ -157,11 +169,15 @@ def _anchors(tree: LexborHTMLParser, base: str | None) -> Iterator[str]:
     return filter(None, (_absolute(base, target) for target in targets))
 
 
-def _parse(markup: str | bytes, content_type: str) -> LexborHTMLParser:
+def _parse(markup: str | bytes, content_type: str, *, utf8: bool) -> LexborHTMLParser:
     from resiliparse.parse.encoding import bytes_to_str, detect_encoding, map_encoding_to_html5
     from selectolax.lexbor import LexborHTMLParser
 
-    if isinstance(markup, bytes):
+    if isinstance(markup, bytes) and utf8:
+        if np.count_nonzero(np.frombuffer(markup, np.uint8) == ord("<")) < _MANY_TAGS:
+            return LexborHTMLParser(markup, scripting=True)
+        markup = markup.decode()
+    elif isinstance(markup, bytes):
         header = Message()
         header["content-type"] = content_type
         stated = map_encoding_to_html5(header.get_content_charset(""), fallback_utf8=False)
@@ -193,8 +209,9 @@ def _header_links(headers: Mapping[str, str]) -> Iterator[Mapping[str, str | Non
 
 
 def _absolute(base: str | None, link: str | None) -> str | None:
-    with suppress(ValueError):
-        return urljoin(base or "", link.strip()) if link and link.strip() else None
+    if link and (link := link.strip()):
+        with suppress(ValueError):
+            return urljoin(base, link) if base else link
     return None
 
 

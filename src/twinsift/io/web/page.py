@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -57,8 +59,16 @@ class Page:
 def frame_of(pages: Sequence[Page]) -> pl.DataFrame:
     """A row for each page. A date that cannot be read is null."""
     columns = {name: [getattr(page, name) for page in pages] for name in SCHEMA}
-    columns["published"] = [lenient_time(page.published) for page in pages]
+    columns["published"] = [_time(page.published) for page in pages]
     return pl.DataFrame(columns, SCHEMA)
+
+
+def _time(text: str | None) -> datetime | None:
+    """Most pages give ISO 8601, which is read a hundred times sooner as such."""
+    with suppress(ValueError, OverflowError):
+        if (time := datetime.fromisoformat(text or "")).tzinfo:
+            return time.astimezone(UTC)
+    return lenient_time(text)
 
 
 def table_of_pages(name: str, ids: Sequence[str], pages: Sequence[Page]) -> Table:
