@@ -4,6 +4,7 @@ Nothing here imports twinsift.
 """
 
 import itertools
+import math
 import re
 import sys
 import unicodedata
@@ -85,6 +86,18 @@ def score(rule, a, b, size=5):
     return Fraction(len(x & y), len(x | y))
 
 
+def tfidf_cosine(a, b, texts_with, texts):
+    def vector(tokens):
+        return {
+            word: (1 + math.log(n)) * (1 + math.log((1 + texts) / (1 + texts_with[word])))
+            for word, n in Counter(tokens).items()
+        }
+
+    x, y = vector(a), vector(b)
+    product = sum(x[word] * y.get(word, 0) for word in x)
+    return Fraction(f"{product / math.hypot(*x.values()) / math.hypot(*y.values()):.6f}")
+
+
 class Brute:
     """Rows are dicts with text, and perhaps title, a canonical url, shop, hour and votes."""
 
@@ -109,6 +122,7 @@ class Brute:
             "title": [words(row.get("title")) for row in self.rows],
             "url": [[row["url"]] * min_words if row.get("url") else [] for row in self.rows],
         }
+        texts_with = Counter(word for tokens in self.words for word in set(tokens))
         self.pairs, self.stands_for = {}, set()
         for i, j in itertools.combinations(range(len(self.rows)), 2):
             a, b = self.rows[i], self.rows[j]
@@ -122,7 +136,10 @@ class Brute:
             for rule, threshold in match.items():
                 x, y = read[rule][i], read[rule][j]
                 if min(len(x), len(y)) >= min_words:
-                    value = score(rule, x, y, shingle_size)
+                    if rule == "tfidf":
+                        value = tfidf_cosine(x, y, texts_with, len(self.rows))
+                    else:
+                        value = score(rule, x, y, shingle_size)
                     if value >= Fraction(str(threshold)) and not conflict(rule, a, b):
                         found[rule] = float(value)
             if found and (require == "any" or len(found) == len(match)):

@@ -8,12 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from twinsift import batch
+from twinsift import batch, evaluation, news
 from twinsift.calibration import pipeline
 from twinsift.cli import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/calibrate.md"]
+PAGES = [
+    ROOT / "README.md",
+    *(ROOT / f"docs/{name}.md" for name in ("guide", "calibrate", "stories")),
+]
 
 
 def blocks(page, language):
@@ -40,22 +43,33 @@ def test_command_examples(block, capsys):
     command, shown = block.split("\n", 1)
     assert main(shlex.split(command)[2:]) == 0
     printed = capsys.readouterr().err
-    printed = printed[re.search("Kept|Scored", printed).start() :]
+    printed = printed[re.search("Found|Kept|Scored", printed).start() :]
     assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-@pytest.mark.parametrize("module", [batch, pipeline])
+@pytest.mark.parametrize("module", [batch, pipeline, news, evaluation])
 def test_docstring_examples(module):
     outcome = doctest.testmod(module)
     assert outcome.attempted and not outcome.failed
 
 
-@pytest.mark.parametrize(("command", "page"), [("dedupe", "reference"), ("calibrate", "calibrate")])
-def test_every_flag_is_in_the_reference(command, page, capsys):
+@pytest.mark.parametrize(
+    ("command", "pages"),
+    [
+        ("dedupe", "reference"),
+        ("calibrate", "calibrate"),
+        ("stories", "stories reference"),
+        ("evaluate", "stories"),
+        ("corpus add", "corpus reference"),
+        ("corpus export", "corpus"),
+    ],
+)
+def test_every_flag_is_in_the_reference(command, pages, capsys):
     with pytest.raises(SystemExit):
-        main([command, "--help"])
+        main([*command.split(), "--help"])
     flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
-    assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / f"docs/{page}.md").read_text()))
+    docs = " ".join((ROOT / f"docs/{page}.md").read_text() for page in pages.split())
+    assert flags <= set(re.findall(r"--[a-z-]+", docs))
 
 
 def test_links_lead_somewhere():

@@ -33,9 +33,7 @@ class Evaluation:
     """The adjusted Rand index, which is about 0 for a random grouping."""
 
     def __repr__(self) -> str:
-        lines = [
-            f"Scored {self.items:,} items: {self.clusters:,} clusters, {self.labels:,} labels."
-        ]
+        lines = [f"Items: {self.items:,}. Clusters: {self.clusters:,}. Labels: {self.labels:,}."]
         for name, shown in (("bcubed", "B-cubed"), ("pairwise", "Pairwise")):
             f1, precision, recall = (
                 vars(self)[f"{name}_{x}"] for x in ("f1", "precision", "recall")

@@ -70,7 +70,7 @@ class Catalogue:
         source, time = pl.col("source").drop_nulls(), pl.col("published")
         coverage = (pl.col("story_size") * pl.col("sources").list.len().clip(1)).sqrt()
         worth = coverage.log(2) + pl.col("last").dt.epoch("us") / _HALF_LIFE
-        rows = self.terms.items[central(self.terms, self.story)]
+        rows = self.terms.items[self._corrected(central(self.terms, self.story))]
         return (
             self.fields.select("source", "published", story=self.story[self.report] + 1)
             .group_by("story", maintain_order=True)
@@ -108,9 +108,7 @@ class Catalogue:
     def shown(self, per_story: int) -> pl.DataFrame:
         """The `story`, `position` and `row` of each item in the feed."""
         kept, first = self.terms.items, self.report[self.earliest]
-        leads = digest.corrected(
-            self.terms, self.story, first, _times(self.fields)[kept], self.work
-        )
+        leads = self._corrected(first)
         rows = [np.where(leads == first, self.earliest, kept[leads])]
         source = self.fields["source"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
         barred = self.echoes.copy()
@@ -120,6 +118,10 @@ class Catalogue:
         row, position = np.concatenate(rows), np.repeat(np.arange(len(rows)), list(map(len, rows)))
         story = self.story[self.report[row]]
         return pl.DataFrame({"story": story + 1, "position": position + 1, "row": row})
+
+    def _corrected(self, chosen: Ints) -> Ints:
+        times = _times(self.fields)[self.terms.items]
+        return digest.corrected(self.terms, self.story, chosen, times, self.work)
 
     def feed(self, per_story: int) -> pl.DataFrame:
         """A row for each item shown, story by story."""

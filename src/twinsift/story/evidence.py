@@ -17,17 +17,17 @@ from twinsift.work import Work
 _PAIRS_A_JOB = 8192
 _NAMED = 0.3  # With this share of its weight in names, a brief item is about what it names.
 _BRIEF = 20**-0.5
-_FADE_DAYS = 30
+_FADE_DAYS = 20
 
 
 @dataclass(frozen=True)
 class Weights:
     """The constants of the score. `benchmarks/stories.py` shows how they were chosen."""
 
-    threshold: float = 0.41
+    threshold: float = 0.43
     meaning: float = 0.4
     """The embeddings' share."""
-    words_alone: float = 1.65
+    words_alone: float = 1.6
     """What brings the words' cosine to the same scale where there are no embeddings."""
     names: float = 1.25
     brevity: float = 6
@@ -130,4 +130,4 @@ def _score(clusters: Clusters, a: Ints, b: Ints, shared: Floats, weights: Weight
     timed, day = dated.min(axis=0) > 0, days / dated.clip(1)
     apart = np.where(timed, np.abs(day[0] - day[1]).clip(1), 1)
     fading = np.exp((1 - apart) / _FADE_DAYS) if weights.decay else 1
-    return score * apart**-weights.decay * fading + weights.dated * timed
+    return (score * apart**-weights.decay + weights.dated * timed) * fading

@@ -27,7 +27,7 @@ LOWER, PROPER, OPENS, CORRECTS = 1, 2, 4, 8
 _CHARACTERS = 2500  # News says what it is about at its start.
 _TITLE_WEIGHT, _HALF_WEIGHT_AT, _DAMPING = 1.5, 50, 0.4
 # By sort, the usual share of words that are one such stem: short words are the common ones.
-_USUAL = np.array([1e-2, 3e-3, 2e-3, 4e-4, 2e-4, 8e-5, 4e-5, 1e-4])
+_USUAL = np.array([0.3, 1e-2, 5e-3, 4e-4, 2e-4, 8e-5, 4e-5, 1e-4])
 _FEW_TEXTS = 30
 _STARTS_SENTENCE = np.isin(np.arange(256), list(b".:-!?"))
 
@@ -40,7 +40,7 @@ class Terms:
     keys: Hashes
     kinds: Bytes
     opening: Ints
-    """For each row, the column of its first word if nobody writes that in lower case, or else -1."""
+    """For each row, the column of its first word if that is never in lower case, or else -1."""
     corrects: Flags
     """For each row, whether it is headed as a correction."""
     texts: Texts
@@ -66,9 +66,8 @@ def read_terms(
     texts: Texts, items: Ints, days: float, known: Frequencies | None, boost: float, work: Work
 ) -> Terms:
     """`days` is the time that the items span, and a name weighs `boost` times a plain word."""
-    parts = work.map(lambda part: _bags(texts, items[part]), texts.batches(items), "Reading terms")
-    matrix, keys, traits = counts = Counts.of(parts)
-    del parts
+    counts = Counts.of(lambda part: _bags(texts, items[part]), texts.batches(items), work)
+    matrix, keys, traits = counts
     column, sort = matrix.indices, (keys & np.uint64(SORTS)).astype(np.int64)
     lower, proper = (
         np.bincount(column[traits & use != 0], minlength=len(keys)) for use in (LOWER, PROPER)

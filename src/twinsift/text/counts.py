@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from twinsift.arrays import Bytes, Floats, Hashes, Ints, offsets_of
+from twinsift.arrays import Bytes, Floats, Hashes, Ints, Ints32, offsets_of
 from twinsift.kernels import sparse as kernels
 from twinsift.kernels.copies import first_equal
-from twinsift.kernels.jit import ODD
 from twinsift.kernels.terms import Bags, bags
 from twinsift.text.texts import Texts
 from twinsift.work import Work
 
 Sparse: TypeAlias = Any
 """A `scipy.sparse.csr_array`."""
-_ENTRIES_A_JOB = 1 << 15
+_PAIRS_A_JOB = 1 << 15
 
 
 class Counts(NamedTuple):
@@ -31,18 +30,31 @@ class Counts(NamedTuple):
     """For each entry, as in `Bags`."""
 
     @staticmethod
-    def of(parts: Sequence[Bags]) -> Counts:
-        none = Bags(np.zeros(1, np.int64), *(np.empty(0, kind) for kind in "QfB"))
-        starts, *columns = zip(none, *parts, strict=True)
-        keys, weights, traits = map(np.concatenate, columns)
-        first = first_equal(keys * ODD >> np.uint64(32) ^ keys)
-        new = np.flatnonzero(first == np.arange(len(first)))
-        column = np.empty(len(first), np.int32)
-        column[new] = np.arange(len(new))
-        offsets = offsets_of(np.concatenate([np.diff(each) for each in starts]))
-        offsets = offsets.astype(np.int32) if len(keys) < 2**31 else offsets
-        matrix = sparse.csr_array((weights, column[first], offsets), (len(offsets) - 1, len(new)))
-        return Counts(matrix, keys[new], traits)
+    def of(read: Callable[[slice], Bags], parts: Sequence[slice], work: Work) -> Counts:
+        """Each part is numbered on its own first, so that all the keys are never held at once."""
+
+        def number(part: slice) -> tuple[Any, ...]:
+            offsets, keys, weights, traits = read(part)
+            return np.diff(offsets), weights, traits, *_numbered(keys)
+
+        none = [np.empty(0, kind) for kind in "qfBiQ"]
+        found = zip(none, *work.map(number, parts, "Counting words"), strict=True)
+        sizes, weights, traits, columns, distinct = found
+        renumbered, keys = _numbered(np.concatenate(distinct))
+        for own, start in zip(columns, offsets_of(np.array([*map(len, distinct)])), strict=False):
+            own[:] = renumbered[start:][own]
+        offsets = offsets_of(np.concatenate(sizes))
+        offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets
+        entries = np.concatenate(weights), np.concatenate(columns), offsets
+        matrix = sparse.csr_array(entries, (len(offsets) - 1, len(keys)))
+        return Counts(matrix, keys, np.concatenate(traits))
+
+
+def _numbered(keys: Hashes) -> tuple[Ints32, Hashes]:
+    """Each key's place among the distinct ones, and those."""
+    first = first_equal(keys ^ keys >> np.uint64(32))
+    is_new = first == np.arange(len(first))
+    return (np.cumsum(is_new, dtype=np.int32) - 1)[first], keys[is_new]
 
 
 class Frequencies(NamedTuple):
@@ -82,13 +94,14 @@ def count_words(texts: Texts, items: Ints, work: Work) -> Counts:
         keys = texts.stemmed(words)
         return bags(Bags(words.offsets, keys, np.ones(len(keys), "f"), np.zeros(len(keys), "B")))
 
-    return Counts.of(work.map(count, texts.batches(items), "Counting words"))
+    return Counts.of(count, texts.batches(items), work)
 
 
 def tfidf(counts: Counts, frequencies: Frequencies) -> Sparse:
-    """Unit rows of count × (1 + ln((1 + texts) / (1 + texts with the word)))."""
+    """Unit rows of (1 + ln count) × (1 + ln((1 + texts) / (1 + texts with the word)))."""
     weights = 1 + np.log((1 + frequencies.texts) / (1 + frequencies.at(counts.keys)))
-    return unit_rows(counts.matrix, counts.matrix.data * weights[counts.matrix.indices])
+    uses = 1 + np.log(counts.matrix.data, dtype=np.float64)
+    return unit_rows(counts.matrix, uses * weights[counts.matrix.indices])
 
 
 def rows_of(matrix: Sparse) -> Ints:
@@ -106,6 +119,6 @@ def unit_rows(shape: Sparse, values: Floats) -> Sparse:
 def products(matrix: Sparse, a: Ints, b: Ints, work: Work) -> Floats:
     """The dot product of each pair of rows."""
     rows, kinds = kernels.Rows.of(matrix), np.zeros(matrix.shape[1], np.uint8)
-    parts = [slice(at, at + _ENTRIES_A_JOB) for at in range(0, len(a), _ENTRIES_A_JOB)]
+    parts = [slice(at, at + _PAIRS_A_JOB) for at in range(0, len(a), _PAIRS_A_JOB)]
     found = work.map(lambda part: kernels.products(rows, a[part], b[part], kinds)[0], parts)
     return np.concatenate([np.empty(0), *found])
