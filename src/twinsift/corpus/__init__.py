@@ -31,6 +31,10 @@ class Corpus:
     def __repr__(self) -> str:
         return f"twinsift.Corpus({str(self._store.shelf)!r})"
 
+    def __fspath__(self) -> str:
+        """So that this may be given as the `corpus` setting."""
+        return str(self._store.shelf.place)
+
     def add(self, data: Any, **settings: Any) -> Added:
         """Store the articles that are new, each under the UTC day of its date.
 

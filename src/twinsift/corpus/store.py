@@ -116,6 +116,12 @@ class Store:
 
     def commit(self, old: Manifest, new: Manifest) -> None:
         """Make the new manifest the store's, if the old one still is. Its files are in place."""
+        if not old.generation and self.shelf.swap(new.dictionary, b"", '"0"'):
+            self.shelf.delete([*new.files()])
+            raise InputError(
+                f"The server of {self.shelf} ignores conditional writes, so one writer could undo "
+                "another. Upgrade it, or keep the store in a folder."
+            )
         won = self.shelf.swap(MANIFEST, new.content(), old.version)
         # A write whose answer got lost looks like a defeat, so only the manifest says what is left.
         self._sweep(old, new if won else self.manifest())

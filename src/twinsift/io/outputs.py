@@ -176,7 +176,8 @@ def _identities(inputs: Sequence[Location]) -> Iterator[Hashable]:
         if not isinstance(path, Path):
             continue
         if path != STANDARD_STREAM:
-            yield from map(_identity, expand(path)[1])
+            with suppress(InputError):  # What is not there cannot be replaced.
+                yield from map(_identity, expand(path)[1])
         else:
             # Standard input may be a file, or no descriptor at all.
             with suppress(OSError, ValueError):

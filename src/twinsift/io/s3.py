@@ -43,7 +43,7 @@ _REASONS = {
 def check_bucket(address: S3) -> None:
     """Find out before the work that a write cannot succeed. Keys may allow nothing but writing."""
     with _request("write", address, passing="AccessDenied|NoSuchKey") as client:
-        client.get(address.key, options={"range": (0, 1)})
+        client.get(address.key)  # Its content is never read.
 
 
 def exists(address: S3) -> bool:
@@ -89,7 +89,7 @@ def write(address: S3, content: bytes | Path) -> None:
 
 def swap(address: S3, content: bytes, version: str | None) -> bool:
     """Write only if the object still has this version, or for None, is still missing."""
-    lost = "412 Precondition Failed|409 Conflict"
+    lost = "412 Precondition Failed|409 Conflict|NoSuchKey"
     with _request("write", address, passing=lost) as client:
         client.put(address.key, content, mode="create" if version is None else {"e_tag": version})
         return True
@@ -114,10 +114,10 @@ def delete(addresses: Sequence[S3]) -> None:
 def _request(verb: str, address: S3, passing: str | None = None) -> Iterator[S3Store]:
     """A fault whose text matches `passing` only ends the block."""
     faults = import_extra("obstore", "s3", "An s3:// path").exceptions
-    given = {name: value for name, value in os.environ.items() if name[:4] == "AWS_" and value}
+    given = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
     unsigned = given.get("AWS_SKIP_SIGNATURE", "").lower() in ("true", "1")
     # With no keys the client would ask for an EC2 instance's, and wait long where there is none.
-    if not (given.keys() >= {*_KEYS} or given.keys() & {*_IN_PLACE_OF_KEYS} or unsigned):
+    if not (all(map(given.get, _KEYS)) or any(map(given.get, _IN_PLACE_OF_KEYS)) or unsigned):
         raise SettingError(f"There are no keys for {address}. Set {' and '.join(_KEYS)}.")
     try:
         yield _client(address.bucket, os.getpid(), tuple(given.items()))
@@ -129,7 +129,7 @@ def _request(verb: str, address: S3, passing: str | None = None) -> Iterator[S3S
 def _reason(fault: Exception) -> str:
     text = str(fault).partition("\n\nDebug source")[0]
     said = re.search("<Message>(.*?)</Message>", text)
-    known = (reason for sign, reason in _REASONS.items() if sign in text)
+    known = (reason for sign, reason in _REASONS.items() if sign.lower() in text.lower())
     return next(known, " ".join((said[1] if said else text).split())[:300].rstrip("."))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from twinsift.errors import SettingError
-from twinsift.locations import S3, Location, location
+from twinsift.locations import Location, location
 from twinsift.settings import values
 from twinsift.settings.values import IGNORABLE, KEEP_RULES, THRESHOLDS
 
@@ -192,7 +192,7 @@ class Settings:
     corpus: str | None = field(
         default=None,
         metadata=_about(
-            lambda store: values.as_name(str(store) if isinstance(store, Path | S3) else store),
+            values.as_store,
             "STORE",
             "weigh words by a corpus store (default: by the input)",
             section="models",

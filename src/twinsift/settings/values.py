@@ -11,7 +11,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from twinsift.locations import URL, location
+from twinsift.locations import S3, URL, location
 
 THRESHOLDS = {
     "exact": 1.0,
@@ -135,6 +135,10 @@ def as_folder(value: Any) -> Path:
     if Path(value).expanduser().is_file():
         raise ValueError(f"must be a folder, and {value} is a file")
     return Path(value).expanduser()
+
+
+def as_store(value: Any) -> str:
+    return str(location(value)) if isinstance(value, os.PathLike | S3) else as_name(value)
 
 
 def as_model(value: Any) -> Any:
