@@ -53,3 +53,11 @@ def test_reordered_words_match_but_another_figure_does_not():
     assert table.select("duplicate_of", "note").rows() == [
         (None, None), (0, None), (None, None), (None, "empty")
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("size", [20_000, 30_000, 50_000])
+def test_rounding_does_not_hide_a_match_of_very_long_texts(size):
+    rng = random.Random(size)
+    words = ["".join(rng.choices("bcdfghklmnprtvaeiou", k=9)) for _ in range(size)]
+    texts = [" ".join(words), " ".join(reversed(words))]
+    assert twinsift.dedupe(texts, match="tfidf=1").table["keep"].to_list() == [True, False]

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsift.arrays import Ints, Singles
+from twinsift.arrays import Floats, Ints, Singles
 from twinsift.kernels.jit import kernel
 from twinsift.kernels.setjoin import Ranges
 from twinsift.kernels.sparse import Rows, first_from, spread_out
 
-SLACK = 1e-4  # For rounding in 32 bits. The caller applies the exact threshold.
+# For rounding each term to 32 bits. Sums have 64, so that the error does not grow with a text.
+SLACK = 1e-4
 
 
 class Vectors(NamedTuple):
@@ -47,7 +48,7 @@ def _search(
     ranges: Ranges,
     turn: Ints,
     budget: int,
-    sums: Singles,
+    sums: Floats,
     spread: Singles,
     met: Ints,
     out: Ints,
@@ -75,7 +76,7 @@ def _search(
                     sums[place] = total if alive else -2 * (sums[place] != 0)
         spread_out(rows, probes[k], 1, spread)
         for at in range(n):
-            place, total = met[at], np.float32(0)
+            place, total = met[at], 0.0
             if sums[place] > 0 and turn[index.items[place]] > after[k]:
                 member = index.items[place]
                 for each in range(rows.offsets[member], rows.offsets[member + 1]):
@@ -96,9 +97,9 @@ def search(
     turn: Ints,
     budget: int,
 ) -> tuple[int, Ints]:
-    """As `setjoin.search`."""
+    """As `setjoin.search`. The caller applies the exact threshold."""
     size, columns = len(index.items), len(index.lists.offsets)
-    room = np.zeros(size, np.float32), np.zeros(columns, np.float32), np.empty(size + 1, np.int64)
+    room = np.zeros(size), np.zeros(columns, np.float32), np.empty(size + 1, np.int64)
     out = np.empty((budget + size + 1, 2), np.int64)
     done, n = _search(vectors, index, probes, after, ranges, turn, budget, *room, out)
     return done, out[:n]
