@@ -42,6 +42,16 @@ def test_the_command_joins_labels_by_id_and_leaves_out_the_unlabelled(tmp_path, 
     assert (scores["items"], scores["bcubed_precision"], scores["bcubed_recall"]) == (4, 1, 0.75)
 
 
+def test_a_named_id_column_is_never_passed_over_for_row_order():
+    table = [{"key": key, "story": story} for key, story in zip("wxyz", "aabb", strict=True)]
+    truth = [{"key": key, "label": label} for key, label in zip("wyxz", "abab", strict=True)]
+    assert twinsift.evaluate(table, truth, id="key").ari == 1
+    with pytest.raises(twinsift.InputError, match='no column "kye"'):
+        twinsift.evaluate(table, truth, id="kye")
+    with pytest.raises(twinsift.InputError, match='no column "id"'):
+        twinsift.evaluate([{"story": 1}] * 4, truth, id="key")
+
+
 def test_a_result_is_scored_against_the_rows_that_it_came_from():
     rows = [{"text": text, "label": text.lower()} for text in ("red fox", "owl", "Red fox")]
     assert twinsift.evaluate(twinsift.dedupe(rows), rows).ari == 1

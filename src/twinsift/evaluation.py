@@ -68,9 +68,11 @@ def evaluate(
     labels = _labels(
         known, label, "--label {}" if truth is not None else "--truth INPUT or --label {}"
     )
-    ids, wanted = known.column(id), found.column("id")
-    if truth is not None and ids is not None and wanted is not None:
-        labels = _joined(labels, as_label(ids), as_label(wanted), known.name)
+    own_id = "id" if found.column(id) is None else id
+    both_have_ids = known.column(id) is not None and found.column(own_id) is not None
+    if truth is not None and (both_have_ids or id != "id"):
+        ids, wanted = known.read(id, "--id {}", as_label), found.read(own_id, "--id {}", as_label)
+        labels = _joined(labels, ids, wanted, known.name)
     elif len(labels) != len(clusters):
         raise InputError(
             f"{found.name} has {len(clusters):,} rows and the labels {len(labels):,}. Give a label "
