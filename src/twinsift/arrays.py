@@ -37,3 +37,10 @@ def runs(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Every number in each of these ranges, after the number of its range."""
     which = np.repeat(np.arange(len(starts)), stops - starts)
     return which, np.arange(len(which)) + (starts - offsets_of(stops - starts)[:-1])[which]
+
+
+def flattened(parent: Ints) -> Ints:
+    """Each node's root, in a forest whose roots are their own parents."""
+    while (parent != (grandparent := parent[parent])).any():
+        parent = grandparent
+    return parent

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from twinsift.arrays import Ints
+from twinsift.arrays import Ints, flattened
 from twinsift.kernels.graph import unite
 from twinsift.match.matcher import Matcher
 from twinsift.match.search import RETIRED, Search
@@ -20,7 +20,7 @@ def components(search: Search) -> Ints:
         _, starts, counts = np.unique(pairs.a, return_index=True, return_counts=True)
         for start, count in zip(starts[counts >= _HUB], counts[counts >= _HUB], strict=True):
             _flood(search, pairs.b[start : start + count], parent)
-    return _flattened(parent)
+    return flattened(parent)
 
 
 def components_apart(matcher: Matcher, items: Ints) -> Ints:
@@ -38,7 +38,7 @@ def components_apart(matcher: Matcher, items: Ints) -> Ints:
             a, b = _roots(parent, link)
             if not ((_roots(parent, marks.item) == a) & (_roots(parent, marks.partner) == b)).any():
                 unite(link[:1], link[1:], parent)
-    return _flattened(parent)
+    return flattened(parent)
 
 
 def _roots(parent: Ints, items: Ints) -> Ints:
@@ -46,12 +46,6 @@ def _roots(parent: Ints, items: Ints) -> Ints:
     while (items != (above := parent[items])).any():
         items = above
     return items
-
-
-def _flattened(parent: Ints) -> Ints:
-    while (parent != (grandparent := parent[parent])).any():
-        parent = grandparent
-    return parent
 
 
 def _flood(search: Search, frontier: Ints, parent: Ints) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from twinsift.arrays import Ints, Ints32
 from twinsift.kernels.jit import kernel, step
+from twinsift.kernels.sparse import first_from
 
 FORWARD, BACKWARD = 1, 2  # For a pair (a, b): a may stand for b; b may stand for a.
 
@@ -20,10 +21,7 @@ class Marks(NamedTuple):
 @step
 def _barred(marks: Marks, owner: Ints, item: int, kept: int) -> bool:
     """Whether the group of `kept` holds an item that this one is marked against."""
-    at, stop = 0, len(marks.item)
-    while at < stop:
-        middle = (at + stop) // 2
-        at, stop = (middle + 1, stop) if marks.item[middle] < item else (at, middle)
+    at = first_from(marks.item, 0, len(marks.item), item)
     while at < len(marks.item) and marks.item[at] == item:
         if owner[marks.partner[at]] == kept:
             return True

@@ -57,7 +57,7 @@ def products(rows: Rows, a: Ints, b: Ints, kinds: Bytes, count: int = 1) -> Floa
 
 
 @step
-def first_from(values: Ints32, at: int, stop: int, least: int) -> int:
+def first_from(values: Ints | Ints32, at: int, stop: int, least: int) -> int:
     """Where these ascending values reach `least`."""
     while at < stop:
         middle = (at + stop) // 2

@@ -18,10 +18,8 @@ _LONGEST_NAME = 4
 
 def central(terms: Terms, story: Ints) -> Ints:
     """For each story, the report that has most of what the others say."""
-    vectors, row = terms.vectors, rows_of(terms.vectors)
-    entry = np.flatnonzero(np.bincount(story)[story[row]] > 2)
-    row, weight = row[entry], vectors.data[entry]
-    term = np.unique(story[row] * vectors.shape[1] + vectors.indices[entry], return_inverse=True)[1]
+    entry, row, term = terms.pooled(story, 3)
+    weight = terms.vectors.data[entry]
     shared = np.bincount(row, np.bincount(term, weight)[term] - weight, len(story))
     return firsts(story, -shared.round(5))
 

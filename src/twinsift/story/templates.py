@@ -10,7 +10,7 @@ import numpy as np
 
 from twinsift.arrays import Flags, Ints
 from twinsift.story.terms import NAME, Terms
-from twinsift.text.counts import products, rows_of, unit_rows
+from twinsift.text.counts import products, unit_rows
 from twinsift.work import Work
 
 _FEW, _UNCOMMON = 3, 0.25  # A term in so few of a cluster's items is their own.
@@ -25,11 +25,10 @@ def take_apart(
 ) -> tuple[Flags, Ints, Ints]:
     """The rows whose cluster is a template, and those of their links that share a subject."""
     vectors, count = terms.vectors, len(labels)
-    row, size = rows_of(vectors), np.bincount(labels, minlength=count)
-    entry = np.flatnonzero(size[labels[row]] > 1)
-    row, column, weight = row[entry], vectors.indices[entry], vectors.data[entry]
+    entry, row, term = terms.pooled(labels, 2)
+    size, uses = np.bincount(labels, minlength=count), np.bincount(term)
+    column, weight = vectors.indices[entry], vectors.data[entry]
     label, is_name = labels[row], terms.kinds[column] == NAME
-    _, term, uses = np.unique(label * vectors.shape[1] + column, False, True, True)
     uncommon = uses[term] <= np.maximum(np.minimum(size // 2, _FEW), _UNCOMMON * size)[label]
     shared = weight * (np.bincount(term, weight)[term] - weight) / (size * (size - 1))[label]
     wording, names = (np.bincount(label, part, count) for part in (shared, shared * is_name))

@@ -46,6 +46,17 @@ class Terms:
     texts: Texts
     items: Ints
 
+    def pooled(self, labels: Ints, least: int) -> tuple[Ints, Ints, Ints]:
+        """The entries in clusters of `least` rows or more, their rows, and their terms.
+
+        A term is a number that the entries of one column in one cluster share.
+        """
+        row = rows_of(self.vectors)
+        entry = np.flatnonzero(np.bincount(labels)[labels[row]] >= least)
+        row, column = row[entry], self.vectors.indices[entry]
+        _, term = np.unique(labels[row] * len(self.keys) + column, return_inverse=True)
+        return entry, row, term
+
 
 def openings(title: pl.Series | None, text: pl.Series | None, settings: Settings) -> Texts:
     """The part of each item that is read."""

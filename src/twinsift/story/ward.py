@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from twinsift.arrays import Floats, Ints
+from twinsift.arrays import Floats, Ints, flattened
 from twinsift.kernels.graph import unite
 from twinsift.text.counts import Sparse
 from twinsift.work import Work
@@ -34,9 +34,7 @@ def cluster(
             labels = fcluster(linkage(distances, "ward"), height, "distance")
             unite(rows[np.unique(labels, return_index=True)[1][labels - 1]], rows, parent)
             advance(1)
-    while (parent != (grandparent := parent[parent])).any():
-        parent = grandparent
-    return parent
+    return flattened(parent)
 
 
 def _distances(vectors: Sparse, reach: Ints, work: Work) -> Floats:
