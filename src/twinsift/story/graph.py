@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from twinsift.arrays import Floats, Ints, Matrix
+from twinsift.arrays import Floats, Ints, Matrix, flattened
 from twinsift.kernels.sparse import Rows, heaviest, nearest
 from twinsift.story.evidence import Clusters, Weights, scores
 from twinsift.story.templates import take_apart
@@ -19,6 +19,7 @@ _ROWS_A_JOB = 4096
 _HOPELESS = 0.3  # A link under this share of the threshold is dropped.
 _OUTWEIGHS = 4  # A cluster so many times another's size takes it in without waiting its turn.
 _NESTED_TEMPLATES = 3
+_SCATTER = 2654435761  # Odd, so multiplying by it shuffles the numbers below 2**32.
 
 Score = Callable[[Clusters, Ints, Ints], Floats]
 
@@ -60,9 +61,19 @@ def _links(vectors: Sparse, spans: Ints, work: Work) -> tuple[Ints, Ints]:
         part = slice(first, min(first + _ROWS_A_JOB, size))
         found = nearest(rows, lists, part, spans, _POSTINGS, _NEIGHBOURS)
         row = np.arange(part.start, part.stop)[:, None]
-        return (np.minimum(row, found) * size + np.maximum(row, found))[found >= 0]
+        return _coded(row, found, size)[found >= 0]
 
-    codes = np.concatenate(work.map(link, range(0, size, _ROWS_A_JOB), "Finding neighbours"))
+    codes = work.map(link, range(0, size, _ROWS_A_JOB), "Finding neighbours")
+    return _distinct_pairs(np.concatenate(codes), size)
+
+
+def _coded(a: Ints, b: Ints, size: int) -> Ints:
+    """One number for each pair, whichever way round it is."""
+    return np.minimum(a, b) * size + np.maximum(a, b)
+
+
+def _distinct_pairs(codes: Ints, size: int) -> tuple[Ints, Ints]:
+    """The pairs of `_coded`, each once. It sorts `codes` in place."""
     codes.sort()
     return np.divmod(codes[np.diff(codes, prepend=-1) != 0], size)
 
@@ -88,14 +99,11 @@ def _agglomerate(
             number, old = np.cumsum(linked) - 1, np.flatnonzero(linked[root])
             clusters, leader = clusters.merged(old, number[root[old]]), leader[linked]
             changed = grown[a] | grown[b]
-            x, y = number[a[changed]], number[b[changed]]
-            codes = np.sort(np.minimum(x, y) * len(root) + np.maximum(x, y))
-            x, y = np.divmod(codes[np.diff(codes, prepend=-1) != 0], len(root))
+            codes = _coded(number[a[changed]], number[b[changed]], len(root))
+            x, y = _distinct_pairs(codes, len(root))
             a, b = np.r_[number[a[~changed]], x], np.r_[number[b[~changed]], y]
             found = np.r_[found[~changed], score(clusters, x, y)]
-    while (parent != (grandparent := parent[parent])).any():
-        parent = grandparent
-    return parent
+    return flattened(parent)
 
 
 def _merges(sizes: Floats, a: Ints, b: Ints, found: Floats, threshold: float) -> Ints:
@@ -106,10 +114,14 @@ def _merges(sizes: Floats, a: Ints, b: Ints, found: Floats, threshold: float) ->
         np.r_[b[strong], a[strong]],
         np.tile(found[strong], 2),
     )
-    best, choice = np.zeros(len(sizes)), np.full(len(sizes), len(sizes))
+    best = np.zeros(len(sizes))
     np.maximum.at(best, a, found)
-    np.minimum.at(choice, a[found == best[a]], b[found == best[a]])
-    choice = np.where(choice == len(sizes), own, choice)
+    a, b = a[found == best[a]], b[found == best[a]]
+    # If ties went to the lowest, a long run of equal scores would creep together from one end.
+    turn, first = own * _SCATTER % 2**32, np.full(len(sizes), 2**32)
+    np.minimum.at(first, a, turn[b])
+    choice, wins = own.copy(), turn[b] == first[a]
+    choice[a[wins]] = b[wins]
     mutual = (choice[choice] == own) & (choice != own)
     root = np.where(mutual, np.minimum(own, choice), own)
     joins = ~mutual & mutual[choice] & (sizes[choice] >= _OUTWEIGHS * sizes)
