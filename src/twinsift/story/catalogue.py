@@ -109,15 +109,14 @@ class Catalogue:
         """The `story`, `position` and `row` of each item in the feed."""
         kept, first = self.terms.items, self.report[self.earliest]
         leads = self._corrected(first)
-        rows = [np.where(leads == first, self.earliest, kept[leads])]
+        lead_rows = np.where(leads == first, self.earliest, kept[leads])
         source = self.fields["source"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
         barred = self.echoes.copy()
         barred[first] = True
-        given = self.terms, self.story, leads, source[rows[0]], source[kept], barred
-        rows += [kept[chosen] for chosen in digest.others(*given, per_story - 1)]
-        row, position = np.concatenate(rows), np.repeat(np.arange(len(rows)), list(map(len, rows)))
-        story = self.story[self.report[row]]
-        return pl.DataFrame({"story": story + 1, "position": position + 1, "row": row})
+        given = self.terms, self.story, leads, source[lead_rows], source[kept], barred
+        row = np.r_[lead_rows, kept[digest.others(*given, per_story - 1)]]
+        shown = pl.DataFrame({"story": self.story[self.report[row]] + 1, "row": row})
+        return shown.select("story", position=pl.int_range(pl.len()).over("story") + 1, row="row")
 
     def _corrected(self, chosen: Ints) -> Ints:
         times = _times(self.fields)[self.terms.items]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import polars as pl
 
 from twinsift.arrays import Flags, Ints
 from twinsift.story.terms import Terms
@@ -10,6 +11,7 @@ from twinsift.text.counts import products, rows_of
 from twinsift.work import Work
 
 _CORRECTS = 0.6  # A correction is at least this close to what it corrects.
+_ROUNDS = 50  # A round reads every report, so after these the rest are ranked in one go.
 
 
 def firsts(story: Ints, *keys: Ints | Flags) -> Ints:
@@ -35,29 +37,22 @@ def others(
     source: Ints,
     barred: Flags,
     most: int,
-) -> list[Ints]:
-    """In rounds, the report that adds most to what each story has shown, from a new source if any.
+) -> Ints:
+    """Up to `most` more reports of each story. Those of one story are in the order to show them.
 
-    A term is worth the weight that the whole story gives it, so a stray item is not taken for a
-    fresh angle. A source of 0 is unknown.
+    Each round takes the report that adds most to what its story has shown, from a new source if
+    any. A term is worth the weight that the whole story gives it, so a stray item is not taken for
+    a fresh angle. A source of 0 is unknown.
     """
     vectors, size = terms.vectors, len(story)
-    row = rows_of(vectors)
     wording = np.zeros(size, np.uint64)
-    np.add.at(wording, row, terms.keys[vectors.indices])
-    entry = np.flatnonzero(np.bincount(story)[story[row]] > 1)
-    row = row[entry]
-    term = np.unique(story[row] * vectors.shape[1] + vectors.indices[entry], return_inverse=True)[1]
+    np.add.at(wording, rows_of(vectors), terms.keys[vectors.indices])
+    entry, row, term = terms.pooled(story, 2)
     worth = np.bincount(term, vectors.data[entry])
-    shown, sources, heard, barred, rounds = (
-        leads,
-        lead_source,
-        np.zeros(size, bool),
-        barred.copy(),
-        [],
-    )
-    for _ in range(most):
-        newest = np.full(len(leads), -1)
+    heard, barred = np.zeros(size, np.bool_), barred.copy()
+    shown, sources, chosen = leads, lead_source, [np.empty(0, np.int64)]
+    for done in range(most):
+        newest = np.full(len(leads), -1)  # A story that stays at -1 has only barred reports.
         newest[story[shown]] = np.arange(len(shown))
         barred |= wording == wording[shown][newest[story]]
         heard |= (source == sources[newest[story]]) & (source > 0)
@@ -65,7 +60,13 @@ def others(
             break
         worth[term[shown[newest[story[row]]] == row]] = 0
         gain = np.bincount(row, worth[term], size)
+        if done == _ROUNDS:
+            left = pl.DataFrame({"row": rows, "story": story[rows], "wording": wording[rows]})
+            left = left[np.lexsort((-gain[rows], heard[rows]))]
+            left = left.unique(["story", "wording"], keep="first", maintain_order=True)
+            rest = left.filter(pl.int_range(pl.len()).over("story") < most - done)
+            return np.concatenate([*chosen, rest["row"].to_numpy()])
         shown = rows[firsts(story[rows], heard[rows], -gain[rows])]
         sources = source[shown]
-        rounds.append(shown)
-    return rounds
+        chosen.append(shown)
+    return np.concatenate(chosen)
