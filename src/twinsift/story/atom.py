@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
+from collections import Counter
 from datetime import UTC, datetime
 from html import escape
 from itertools import groupby
@@ -11,8 +12,6 @@ from typing import Any
 from xml.etree import ElementTree
 
 import polars as pl
-
-from twinsift.io.cells import text_of
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _WEB = re.compile(r"https?://\S+", re.IGNORECASE)
@@ -26,12 +25,15 @@ def atom(feed: pl.DataFrame, name: str) -> bytes:
     _head(root, f"Stories in {name}", name, feed["published"].to_list())
     _add(_add(root, "author"), "name", "twinsift")
     rows = feed.with_columns(pl.col("text").str.slice(0, _SUMMARY + 1)).iter_rows(named=True)
+    uses = Counter[str]()
     for _, members in groupby(rows, lambda row: row["story"]):
         shown, entry = list(members), _add(root, "entry")
         lead = shown[0]
-        # Story numbers change from run to run, and a reader would show the story again.
-        key = repr([text_of(lead[field]) for field in ("id", "url", "title", "text")])
-        _head(entry, lead["headline"] or "Untitled", key, [row["published"] for row in shown])
+        # Story and row numbers change from run to run, and a reader would show the story again.
+        key = repr([str(lead[field]) for field in ("url", "title", "text", "published")])
+        uses[key] += 1
+        times = [row["published"] for row in shown]
+        _head(entry, lead["headline"] or "Untitled", f"{key}{uses[key]}", times)
         if lead["published"]:
             _add(entry, "published", lead["published"].isoformat())
         if lead["source"]:

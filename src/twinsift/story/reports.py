@@ -92,6 +92,8 @@ def _meanings(items: Items, terms: Terms, settings: Settings, work: Work) -> Mat
     """Unit embeddings, and zeros for an item without one. None if none has one."""
     if items.vectors is not None:
         vectors = np.nan_to_num(items.vectors.gather(terms.items).to_numpy())
+        # A length's square must fit in 32 bits.
+        vectors /= np.abs(vectors).max(axis=1, keepdims=True).clip(1e-37)
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
     if isinstance(settings.model, str) and settings.model.lower() == "none":
         return None
