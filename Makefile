@@ -22,11 +22,12 @@ lint: .venv/has-dev
 # DATA is a folder of corpora: see docs/benchmarks.md.
 bench: .venv/has-bench
 	$(if $(DATA),,$(error Name the corpora: make bench DATA=folder))
-	for name in near cliffs command vectors embedding report; do \
+	for name in near cliffs command vectors embedding report stories_speed; do \
 		$(BIN)/python benchmarks/$$name.py $(DATA)/corpora || exit; \
 	done
 	$(BIN)/python benchmarks/quality.py $(DATA)/pairs
 	$(BIN)/python benchmarks/pages.py $(DATA)/pages
+	$(BIN)/python benchmarks/stories.py $(DATA)/stories
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"

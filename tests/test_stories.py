@@ -150,9 +150,9 @@ def test_window_and_within_bound_the_comparison(method):
 
 def test_breadth_makes_stories_broader_or_narrower():
     rng = random.Random(0)
-    topic, angles = invented(rng, 7), [invented(rng, 20) for _ in range(40)]
+    topic, angles = invented(rng, 9), [invented(rng, 12) for _ in range(40)]
     texts = [
-        " ".join(rng.sample([*topic, *rng.sample(angle, 14), *invented(rng, 19)], 40))
+        " ".join(rng.sample([*topic, *rng.sample(angle, 10), *invented(rng, 21)], 40))
         for angle in angles
         for _ in range(3)
     ]

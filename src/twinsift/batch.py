@@ -87,7 +87,8 @@ def gather(
         items, shortened = without_boilerplate(items, Work(settings.threads))
         gaps += [f"Texts compared without their boilerplate: {shortened:,}."] * bool(shortened)
     if settings.decisions is not None:
-        marks, unknown = marks_on(items, read_marks(settings.decisions))
-        items = replace(items, marks=marks)
+        decisions = read_marks(settings.decisions)
+        marks, unknown = marks_on(items, decisions)
+        items = replace(items, marks=marks, decisions=decisions)
         gaps += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
     return items, given.id, gaps

@@ -38,6 +38,8 @@ class Items:
     marks: pl.Series | None = None
     """Lists of the "not duplicates" marks that name the item. Each mark names two items."""
 
+    decisions: pl.DataFrame | None = None
+    """Every mark that the run was given, as `io.marks.read_marks` has them."""
     references: int = 0
     """How many rows at the start are a reference set."""
     memo: dict[Any, Any] = field(default_factory=dict, repr=False)
@@ -54,7 +56,7 @@ class Items:
         titles = self.page.struct.field("headline")
         return titles if self.title is None else self.title.fill_null(titles)
 
-    def columns(self) -> dict[str, pl.Series]:
+    def columns(self) -> dict[str, Any]:
         """The fields that are present, by name."""
         return {name: value for name, value in vars(self).items() if isinstance(value, pl.Series)}
 
@@ -76,12 +78,9 @@ class Items:
             pl.DataFrame(part.columns() | {"id": pl.repeat(None, len(part), eager=True)})
             for part in (reference, self)
         ]
-        columns = pl.concat(parts, how="diagonal").to_dict()
-        return Items(
-            **columns | {"id": _joined(reference.id, self.id)},
-            references=len(reference),
-            memo=self.memo,
-        )
+        columns: dict[str, Any] = pl.concat(parts, how="diagonal").to_dict()
+        columns["id"] = _joined(reference.id, self.id)
+        return Items(**columns, references=len(reference), memo=self.memo)
 
 
 def _joined(first: pl.Series, second: pl.Series) -> pl.Series:

@@ -97,7 +97,9 @@ class Source:
         if settings.rank_column and not self.reference:
             flag = f"--keep {settings.keep_rule[:4]}{{}}"
             fields["rank"] = self.read(settings.rank_column, flag, as_ranks)
-        named = {name: found.alias(name) for name, found in fields.items() if found is not None}
+        named: dict[str, Any] = {
+            k: cells.alias(k) for k, cells in fields.items() if cells is not None
+        }
         ids = self._row_numbers() if numbered else self._ids(settings.id)
         return Items(id=ids.alias("id"), references=0, memo={}, **named)
 

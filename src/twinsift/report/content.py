@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from twinsift.io.cells import as_label, as_text, to_json
-from twinsift.io.marks import read_marks
 from twinsift.report import scale
 from twinsift.report.audit import audit, with_handling
 from twinsift.report.fields import fields, fitted, thumbnails
@@ -39,7 +38,7 @@ def page_data(run: Run, stories: Listing | None) -> dict[str, Any]:
     if site:
         dropped = with_handling(run, scope.rows, dropped)
     shown, (pictures, picture_of) = fields(run, scope.rows), thumbnails(run, scope.rows)
-    marks = [] if run.settings.decisions is None else read_marks(run.settings.decisions).to_dicts()
+    marks = [] if run.items.decisions is None else run.items.decisions.to_dicts()
     labels = as_label(run.items.id.gather(scope.rows))  # As `marks_on` spells them.
     rows = scope.rows - run.items.references
     in_run = run.table[rows[rows >= 0]]
