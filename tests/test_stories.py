@@ -85,6 +85,16 @@ FIRMS = ["Apple", "Shell", "Globex Inc", "General Motors", "Home Depot", "Initec
     ("data", "expected"),
     [
         (QUAKES, [1, 1, 2]),
+        ([text.title() for text in QUAKES], [1, 1, 2]),
+        (
+            [
+                "Blast wrecks Tolvik factory, 4 dead",
+                "Four killed in Tolvik explosion",
+                "Blast wrecks Marrowby depot, none hurt",
+            ],
+            [1, 1, 2],
+        ),
+        ([f"North {name} Bank Q3 earnings beat forecasts" for name in ("Alma", "Oru")], [1, 2]),
         (RATES, [1, 1, 2]),
         ([f"{firm} Q3 earnings beat expectations" for firm in FIRMS], [1, 2, 3, 4, 5, 6, 7]),
         ([f"{firm} Q3 Earnings Beat Expectations" for firm in FIRMS[:2]], [1, 2]),
@@ -111,7 +121,22 @@ def test_small_cases(data, expected, model):
     assert news.table["story"].to_list() == expected
     assert news.table["story_size"].to_list() == [expected.count(each) for each in expected]
     assert sorted(news.stories["story"]) == sorted({*news.feed()["story"]}) == sorted({*expected})
-    assert len(feedparser.parse(news.atom()).entries) == len({*expected})
+    said = {story for story, item in zip(expected, data, strict=True) if item}
+    assert len(feedparser.parse(news.atom()).entries) == len(said)
+
+
+def test_two_banks_decisions_in_the_same_words_are_two_stories():
+    text = RATES[0]["text"].replace("Federal Reserve", "Riksbank")
+    other = {"title": "Sweden hikes rates", "text": text.replace("Jerome Powell", "Erik Thedeen")}
+    assert stories_of([*RATES[:2], other], "all-MiniLM-L6-v2") == [1, 1, 2]
+
+
+def test_a_stock_word_is_no_shared_name():
+    rng = random.Random(7)
+    notes = [f"{' '.join(invented(rng, 12))} by Oper Inc" for _ in range(120)]
+    form = "net loss widens at {} Oper Inc after a charge for discontinued {} operations"
+    notes += [form.format(*each) for each in (("Tolvik", "fabric"), ("Marrowby", "retail"))]
+    assert len({*stories_of(notes)[-2:]}) == 2
 
 
 def dated(text, *days, **more):
@@ -233,6 +258,82 @@ def test_a_correction_takes_the_place_of_what_it_corrects():
     rows += dated("CORRECTED-Quake hits Port Alma, 14 dead", 0.2)
     feed = twinsift.stories(rows, model="none").feed()
     assert feed.select("id", "more").rows() == [(2, 1), (1, 1)]
+
+
+FERRY = "A ferry sank off Karsa island on Monday, killing {} people, the coast guard said."
+ARREST = "The captain of the ferry that sank off Karsa island was arrested on Monday, police said."
+
+
+def ferry_news(*reports):
+    rows = [dated(text, at / 24, title=title)[0] for at, (title, text) in enumerate(reports)]
+    return twinsift.stories(rows, model="none")
+
+
+@pytest.mark.parametrize("leads", [True, False])
+@pytest.mark.parametrize(
+    ("title", "note"),
+    [
+        ("RPT-CORRECTED-{}", ""),
+        ("{} (corrected)", ""),
+        ("{} - CORRECTED", ""),
+        ("{}", " This story has been corrected."),
+    ],
+)
+def test_a_corrected_report_is_shown_nowhere(title, note, leads):
+    wrong = "Karsa ferry sinks, 21 dead", FERRY.format(21)
+    right = title.format("Karsa ferry sinks, 12 dead"), FERRY.format(12) + note
+    reports = [wrong, ("Karsa ferry captain held", ARREST)][:: 1 if leads else -1]
+    news = ferry_news(*reports, right)
+    assert news.feed()["id"].to_list() == ([2, 1] if leads else [0, 2])
+    assert news.stories["headline"].to_list() != [wrong[0]]
+    before, after = (feedparser.parse(each.atom()) for each in (ferry_news(*reports), news))
+    assert [entry.id for entry in before.entries] == [entry.id for entry in after.entries]
+
+
+def test_the_last_correction_stands_and_a_mere_word_is_none():
+    first = "Karsa ferry sinks", FERRY.format(21)
+    later = [("CORRECTED-Karsa ferry sinks", FERRY.format(dead)) for dead in (12, 14)]
+    assert ferry_news(first, *later).feed()["id"].to_list() == [2]
+    other = "Replacement Karsa ferry sinks", FERRY.format(12)
+    assert ferry_news(first, other).feed()["id"][0] == 0
+
+
+@pytest.mark.parametrize(
+    "repeat",
+    [
+        ("UPDATE 1-Karsa ferry sinks", "Divers searched the ferry that sank off Karsa on Monday."),
+        ("Karsa island ferry sinks", FERRY.format(22)),
+    ],
+)
+def test_a_title_or_wire_is_repeated_only_for_want_of_other_reports(repeat):
+    reports = ("Karsa ferry sinks", FERRY.format(21)), repeat, ("Karsa ferry captain held", ARREST)
+    assert ferry_news(*reports).feed().select("id", "more").rows() == [(0, 1), (2, 1)]
+    assert ferry_news(*reports[:2]).feed()["id"].to_list() == [0, 1]
+
+
+def test_a_misdated_item_does_not_rank_first():
+    rows = dated("Gardening tips", 14_000) + dated(QUAKES[0], 0) + dated("Cup final sold out", 1)
+    assert twinsift.stories(rows, model="none").feed()["id"].to_list() == [2, 1, 0]
+
+
+def test_an_undated_copy_joins_its_dated_original():
+    rows = dated(QUAKES[0], 0, None, 30)
+    table = twinsift.stories(rows, model="none").table
+    assert table.select("story", "duplicate_of").rows() == [(1, None), (1, 0), (2, None)]
+
+
+def test_key_words_are_whole_and_telling():
+    text = "Talks will go over and over, off and on, with Tolvik, Inc and the United Nations. "
+    text = f"{text:<2494}in Marrowby"
+    rows = [{"title": "Tolvik Warns Rivals Over Talks", "text": text}]
+    (story,) = twinsift.stories(rows, model="none").stories.to_dicts()
+    assert sorted(story["entities"]) == ["Tolvik", "United Nations"]
+    assert sorted(story["terms"]) == ["rivals", "talks", "warns"]
+
+
+def test_a_feed_in_an_unknown_format_is_pointed_to_atom(tmp_path, capsys):
+    assert main(["stories", "examples/stories.csv", "--feed", str(tmp_path / "feed.rss")])
+    assert ".atom" in capsys.readouterr().err
 
 
 def test_stories_are_ranked_by_coverage_and_freshness():

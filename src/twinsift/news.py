@@ -16,6 +16,7 @@ from twinsift.group.table import settle
 from twinsift.io import Source, load
 from twinsift.io.cells import as_label, as_text
 from twinsift.io.dates import as_times
+from twinsift.items import Items
 from twinsift.result import Result
 from twinsift.result.summary import counted, one_line, rule_gaps
 from twinsift.settings import Settings, values
@@ -51,7 +52,7 @@ class Stories(Result):
 
     def atom(self, per_story: int = 5) -> bytes:
         """The feed as an Atom document, with an entry for each story."""
-        return atom(self.feed(per_story), self.source.name)
+        return atom(self._catalogue.entries(checked_per_story(per_story)), self.source.name)
 
     def summary(self) -> str:
         """How many stories there are and the largest, and then what `dedupe` would say."""
@@ -108,6 +109,16 @@ def read_and_run(data: Any, settings: Settings) -> Stories:
     return _run(load(data, settings), {}, settings)
 
 
+def _times_for_copies(items: Items, time: pl.Series) -> pl.Series:
+    """An undated item borrows the date of its first exact copy, so that the two are compared."""
+    time = time.to_physical()
+    texts = [pl.lit(each) for each in (items.title, items.text) if each is not None]
+    if texts and 0 < time.null_count() < len(time):
+        same = pl.struct(each.alias(str(at)) for at, each in enumerate(texts))
+        time = time.fill_null(time.to_frame().select(pl.first().min().over(same)).to_series())
+    return time.fill_null(_UNDATED)
+
+
 def _run(source: Source, memo: dict[Any, Any], settings: Settings) -> Stories:
     if settings.height is not None and settings.method != "ward":
         raise SettingError("height cuts the tree of --method ward. Pass that, or --breadth.")
@@ -124,7 +135,7 @@ def _run(source: Source, memo: dict[Any, Any], settings: Settings) -> Stories:
     for_copies = replace(settings, window=window, ignore=settings.ignore | {"tags"})
     compared = items
     if items.time is not None and settings.window is None:
-        compared = replace(items, time=items.time.to_physical().fill_null(_UNDATED))
+        compared = replace(items, time=_times_for_copies(items, items.time))
     outcome = settle(compared, for_copies)
     kept = np.flatnonzero(outcome.table["keep"].to_numpy())
     found = reports.find(items, kept, replace(settings, ignore=for_copies.ignore))

@@ -9,6 +9,7 @@ from typing import Any
 
 from twinsift.cli.flags import add_settings
 from twinsift.cli.job import Job, add_inputs, add_outputs
+from twinsift.errors import SettingError
 from twinsift.settings import Settings
 
 _ATOM = (".atom", ".xml")
@@ -47,8 +48,14 @@ def run(flags: dict[str, Any]) -> None:
     feed = job.paths.get("feed")
     is_atom = feed is not None and feed.suffix.lower() in _ATOM
 
+    from twinsift.io.formats import format_of
     from twinsift.news import checked_per_story, read_and_run
 
+    if feed and not is_atom and not format_of(feed):
+        raise SettingError(
+            f"--feed cannot write {feed.name}. Use .atom or .xml for a feed reader, or a table's "
+            "extension, such as .csv, .jsonl or .parquet."
+        )
     checked_per_story(per_story)
     with job.outputs(untabled=["feed"] * is_atom) as outputs:
         news = read_and_run(job.inputs, job.settings)

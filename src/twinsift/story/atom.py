@@ -20,17 +20,24 @@ _SUMMARY = 300
 
 
 def atom(feed: pl.DataFrame, name: str) -> bytes:
-    """`feed` has the columns of `Stories.feed`, and `name` tells this feed from others."""
+    """`feed` is `Catalogue.entries`, and `name` tells this feed from others.
+
+    Without the column `origin`, an entry's id follows its lead, and changes if that is corrected.
+    """
     root = ElementTree.Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _head(root, f"Stories in {name}", name, feed["published"].to_list())
     _add(_add(root, "author"), "name", "twinsift")
     rows = feed.with_columns(pl.col("text").str.slice(0, _SUMMARY + 1)).iter_rows(named=True)
     uses = Counter[str]()
     for _, members in groupby(rows, lambda row: row["story"]):
-        shown, entry = list(members), _add(root, "entry")
-        lead = shown[0]
+        shown = [row for row in members if _says_anything(row)]
+        if not shown:
+            continue
+        lead, entry = shown[0], _add(root, "entry")
+        first = lead.get("origin", lead)
+        first = first | {"text": first["text"] and first["text"][: _SUMMARY + 1]}
         # Story and row numbers change from run to run, and a reader would show the story again.
-        key = repr([str(lead[field]) for field in ("url", "title", "text", "published")])
+        key = repr([str(first[field]) for field in ("url", "title", "text", "published")])
         uses[key] += 1
         times = [row["published"] for row in shown]
         _head(entry, lead["headline"] or "Untitled", f"{key}{uses[key]}", times)
@@ -59,6 +66,10 @@ def _head(parent: ElementTree.Element, title: str, key: str, times: list[datetim
     _add(parent, "title", title)
     _add(parent, "id", uuid.uuid5(uuid.NAMESPACE_URL, ascii(key)).urn)
     _add(parent, "updated", max(filter(None, times), default=_UNDATED).isoformat())
+
+
+def _says_anything(row: dict[str, Any]) -> bool:
+    return bool(f"{row['title'] or ''}{row['text'] or ''}".strip() or _link(row))
 
 
 def _link(row: dict[str, Any]) -> str | None:

@@ -11,7 +11,7 @@ import polars as pl
 from twinsift.arrays import Flags, Ints
 from twinsift.group.table import Outcome
 from twinsift.items import Items
-from twinsift.story import digest
+from twinsift.story import corrections, digest
 from twinsift.story.keywords import central, keywords
 from twinsift.story.reports import DAY, Reports
 from twinsift.story.terms import Terms
@@ -20,6 +20,7 @@ from twinsift.work import Work
 _NEVER = np.iinfo(np.int64).max
 _HALF_LIFE = DAY
 _HEADLINE = 160
+_MISDATED = 180 * DAY  # So long after nearly all the other items, a date is taken for a slip.
 
 
 @dataclass(frozen=True)
@@ -69,15 +70,19 @@ class Catalogue:
         """The stories, the best first: twice the coverage is worth a day of freshness."""
         source, time = pl.col("source").drop_nulls(), pl.col("published")
         coverage = (pl.col("story_size") * pl.col("sources").list.len().clip(1)).sqrt()
-        worth = coverage.log(2) + pl.col("last").dt.epoch("us") / _HALF_LIFE
-        rows = self.terms.items[self._corrected(central(self.terms, self.story))]
+        worth = coverage.log(2) + pl.col("fresh") / _HALF_LIFE
+        rows = self._versions[self._successors[central(self.terms, self.story)]]
+        epoch = time.dt.epoch("us")
+        sound = (epoch <= epoch.quantile(0.99, "lower") + _MISDATED) | (epoch.count() < 3)
         return (
             self.fields.select("source", "published", story=self.story[self.report] + 1)
+            .with_columns(fresh=pl.when(sound).then(epoch))
             .group_by("story", maintain_order=True)
             .agg(
                 story_size=pl.len().cast(pl.Int64),
                 first=time.min(),
                 last=time.max(),
+                fresh=pl.col("fresh").max(),
                 sources=source.unique(maintain_order=True),
             )
             .with_columns(headline=self.headlines(rows), reports=np.bincount(self.story))
@@ -107,20 +112,41 @@ class Catalogue:
 
     def shown(self, per_story: int) -> pl.DataFrame:
         """The `story`, `position` and `row` of each item in the feed."""
-        kept, first = self.terms.items, self.report[self.earliest]
-        leads = self._corrected(first)
-        lead_rows = np.where(leads == first, self.earliest, kept[leads])
+        rows, first = self._versions, self.report[self.earliest]
+        leads = self._successors[first]
+        lead_rows = np.where(self._corrects[rows[leads]], rows[leads], self.earliest)
         source = self.fields["source"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
-        barred = self.echoes.copy()
-        barred[first] = True
-        given = self.terms, self.story, leads, source[lead_rows], source[kept], barred
-        row = np.r_[lead_rows, kept[digest.others(*given, per_story - 1)]]
+        barred = self.echoes | (self._successors != np.arange(len(rows)))
+        given = self.terms, self.story, leads, source[lead_rows], source[rows], self._titles, barred
+        row = np.r_[lead_rows, rows[digest.others(*given, per_story - 1, self.work)]]
         shown = pl.DataFrame({"story": self.story[self.report[row]] + 1, "row": row})
         return shown.select("story", position=pl.int_range(pl.len()).over("story") + 1, row="row")
 
-    def _corrected(self, chosen: Ints) -> Ints:
-        times = _times(self.fields)[self.terms.items]
-        return digest.corrected(self.terms, self.story, chosen, times, self.work)
+    @cached_property
+    def _corrects(self) -> Flags:
+        return corrections.marked(self.fields)
+
+    @cached_property
+    def _versions(self) -> Ints:
+        """For each report, the item to show: the kept one, unless its group has a correction."""
+        rows, marked = self.terms.items.copy(), np.flatnonzero(self._corrects)
+        latest = marked[digest.firsts(self.report[marked], -_times(self.fields)[marked], -marked)]
+        rows[self.report[latest]] = latest
+        return rows
+
+    @cached_property
+    def _titles(self) -> Ints:
+        return corrections.title_keys(self.fields["title"].gather(self._versions))
+
+    @cached_property
+    def _successors(self) -> Ints:
+        """For each report, the one that stands in its place: its last correction, or itself."""
+        times, corrects = _times(self.fields), self._corrects[self._versions]
+        first = times[digest.firsts(self.report, times)]
+        # Without a date, a correction is taken to be late, and any other report early.
+        time = np.where(corrects, times[self._versions], np.where(first == _NEVER, -_NEVER, first))
+        given = self.story, corrects, time, self._titles
+        return corrections.successors(self.terms, *given, self.work)
 
     def feed(self, per_story: int) -> pl.DataFrame:
         """A row for each item shown, story by story."""
@@ -132,6 +158,12 @@ class Catalogue:
         )
         about = shown.select("rank", "story", "headline", "story_size", "more", "position")
         return about.hstack(self.fields[shown["row"]])
+
+    def entries(self, per_story: int) -> pl.DataFrame:
+        """The feed for `atom`, with each story's `origin`: its earliest item, corrected or not."""
+        feed = self.feed(per_story)
+        first = self.fields[self.earliest[feed["story"].to_numpy() - 1]]
+        return feed.with_columns(origin=first.to_struct())
 
 
 def _times(fields: pl.DataFrame) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from twinsift.arrays import Floats, Ints, Matrix, flattened
 from twinsift.kernels.sparse import Rows, heaviest, nearest
 from twinsift.story.evidence import Clusters, Weights, scores
-from twinsift.story.templates import take_apart
+from twinsift.story.templates import part_strangers, take_apart
 from twinsift.story.terms import Terms
 from twinsift.text.counts import Sparse
 from twinsift.work import Work
@@ -39,7 +39,7 @@ def cluster(
         return scores(clusters, a, b, terms.kinds, weights, work)
 
     alone = Clusters.of(terms, meanings, days)
-    a, b = (order[side] for side in _links(terms.vectors[order], spans, work))
+    links = a, b = [order[side] for side in _links(terms.vectors[order], spans, work)]
     labels = _agglomerate(alone, a, b, score, weights.threshold, work)
     for _ in range(_NESTED_TEMPLATES):
         loose, a, b = take_apart(terms, labels, a, b, work)
@@ -47,7 +47,8 @@ def cluster(
             break
         again = _agglomerate(alone, a, b, score, weights.threshold, work)
         labels = np.where(loose, again, labels)
-    return labels
+    loose, a, b = part_strangers(terms, labels, links[0], links[1], work)
+    return np.where(loose, _agglomerate(alone, a, b, score, weights.threshold, work), labels)
 
 
 def _links(vectors: Sparse, spans: Ints, work: Work) -> tuple[Ints, Ints]:

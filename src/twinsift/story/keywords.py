@@ -6,14 +6,23 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Hashes, Ints
+from twinsift.kernels.characters import CASELESS
 from twinsift.kernels.terms import SORTS
+from twinsift.kernels.words import split_strings
 from twinsift.story.digest import firsts
-from twinsift.story.terms import NAME, PLAIN, Terms, stems_of
+from twinsift.story.terms import NAME, PLAIN, Terms, casing, known_stems, stems_of
 from twinsift.text.counts import rows_of
 from twinsift.work import Work
 
 _EACH = 5
 _LONGEST_NAME = 4
+# These help to tell stories apart, but alone they tell a reader nothing.
+_FILLERS = """
+after again against all among before being between both can could did does down during each even get
+got just least less like made make many may might more most much must near new not now off once only
+onto out over own per same shall should since still than them through too under until upon very via
+will within without inc corp ltd plc llc mrs sen rep reuter
+"""
 
 
 def central(terms: Terms, story: Ints) -> Ints:
@@ -31,9 +40,12 @@ def keywords(terms: Terms, story: Ints, wanted: Ints, work: Work) -> pl.DataFram
     row, column = rows[rows_of(vectors)], vectors.indices
     sort, weight = terms.keys[column] & np.uint64(SORTS), pl.col("weight")
     entries = {"story": story[row], "row": row, "key": terms.keys[column], "weight": vectors.data}
+    telling = ~np.isin(terms.keys, stems_of(split_strings([_FILLERS])))[column]
     best = (
         pl.DataFrame(entries | {"kind": terms.kinds[column]})
-        .filter(pl.col("kind").is_in([PLAIN, NAME]), pl.Series((sort > 2) & (sort < SORTS)))
+        .filter(
+            pl.col("kind").is_in([PLAIN, NAME]), pl.Series(telling & (sort > 2) & (sort < SORTS))
+        )
         .group_by("story", "kind", "key", maintain_order=True)
         .agg(pl.col("row").get(weight.arg_max()), weight.cast(pl.Float64).sum())
         .sort("weight", descending=True, maintain_order=True)
@@ -70,25 +82,33 @@ def _fullest(names: pl.Series) -> list[str]:
 
 
 def _spellings(terms: Terms, rows: Ints, names: Hashes, best: pl.DataFrame) -> pl.DataFrame:
-    """Each wanted stem as its row writes it. A name takes in the names next to it."""
-    words, _ = terms.texts.words(terms.items[rows], marked=True)
+    """Each wanted stem as its row writes it. A name takes in the capitalised words beside it."""
+    words, titles = terms.texts.words(terms.items[rows], marked=True)
     keys, start, stop = stems_of(words), words.marks >> 8, words.stops
+    upper, inside, headline = casing(words, titles, keys)
     is_name = np.append(names, np.uint64(1))[np.searchsorted(names, keys)] == keys
-    gap = start[1:] - stop[:-1]
-    follows = (gap == 1) & np.isin(words.data[stop[:-1]], list(b" -")) & is_name[1:] & is_name[:-1]
-    first = np.flatnonzero(np.r_[True, ~follows])
-    length = np.diff(first, append=len(keys))
-    first, length, own = np.repeat(first, length), np.repeat(length, length), np.arange(len(keys))
-    first, last = (
-        np.where(length > _LONGEST_NAME, own, end) for end in (first, first + length - 1)
-    )
+    sort, gap = keys & np.uint64(SORTS), start[1:] - stop[:-1]
+    # In headline case a capital proves nothing, so only a word that is no English one is a name.
+    part = np.where(headline, is_name & ~np.isin(keys, known_stems()[0]), is_name | inside)
+    part &= upper & (sort > 1) & (sort < SORTS) & ~np.isin(keys, known_stems()[1])
+    usable = ~is_name | part | (words.marks & CASELESS != 0)
+    adjoins = (gap == 1) & np.isin(words.data[stop[:-1]], list(b" -"))
+    first = last = np.arange(len(keys))
+    # The longest run that is short enough to be one name, with its capitalised plain words or not.
+    for joins in (part & is_name, part):
+        starts = np.flatnonzero(np.r_[True, ~(adjoins & joins[1:] & joins[:-1])])
+        length = np.diff(starts, append=len(keys))
+        starts, length = np.repeat(starts, length), np.repeat(length, length)
+        fits = is_name & (length <= _LONGEST_NAME)
+        first, last = np.where(fits, starts, first), np.where(fits, starts + length - 1, last)
     # In a script without spaces, a stem is a character and the one before it.
     first = first - np.r_[False, (gap == 0) & (keys[1:] != 0) & (words.data[start[1:]] >= 0xE0)]
     places = {"row": np.repeat(rows, np.diff(words.offsets)), "key": keys}
     found = (
-        pl.DataFrame(places | {"start": start[first], "stop": stop[last]})
+        pl.DataFrame(places | {"start": start[first], "stop": stop[last], "headline": headline})
+        .filter(usable)
         .join(best.filter(pl.col("row").is_between(rows[0], rows[-1])), ["row", "key"], "semi")
-        .sort(pl.col("start") - pl.col("stop"), "start")
+        .sort("headline", pl.col("start") - pl.col("stop"), "start")
         .unique(["row", "key"], keep="first")
     )
     data = words.data.tobytes()

@@ -23,7 +23,7 @@ from twinsift.work import Work
 
 KINDS = PLAIN, NAME, WEEKDAY = range(3)
 # How a text uses a stem. Capitals prove a name only inside a sentence that is not in Title Case.
-LOWER, PROPER, OPENS, CORRECTS = 1, 2, 4, 8
+LOWER, PROPER, OPENS = 1, 2, 4
 _CHARACTERS = 2500  # News says what it is about at its start.
 _TITLE_WEIGHT, _HALF_WEIGHT_AT, _DAMPING = 1.5, 50, 0.4
 # By sort, the usual share of words that are one such stem: short words are the common ones.
@@ -41,8 +41,8 @@ class Terms:
     kinds: Bytes
     opening: Ints
     """For each row, the column of its first word if that is never in lower case, or else -1."""
-    corrects: Flags
-    """For each row, whether it is headed as a correction."""
+    capitals: Flags
+    """For each column, whether it may be part of a name, as `Federal` is beside `federal funds`."""
     texts: Texts
     items: Ints
 
@@ -60,17 +60,16 @@ class Terms:
 
 def openings(title: pl.Series | None, text: pl.Series | None, settings: Settings) -> Texts:
     """The part of each item that is read."""
+    start = pl.first().str.slice(0, _CHARACTERS + 1)
+    whole_words = start.str.replace(r"(?s)(?:\s\S{0,30}|.)$", "")
+    read = pl.when(start.str.len_chars() > _CHARACTERS).then(whole_words).otherwise(start)
     columns = (column for column in (title, text) if column is not None)
-    return Texts([column.str.slice(0, _CHARACTERS) for column in columns], settings)
+    return Texts([column.to_frame().select(read).to_series() for column in columns], settings)
 
 
 def stems_of(words: Words) -> Hashes:
     """Each word's key, as in `Terms.keys`, or 0."""
-    return stems(_facts(words))
-
-
-def _facts(words: Words) -> facts.Facts:
-    return facts.classify(words, np.zeros_like(words.hashes), lexicon())
+    return stems(facts.classify(words, np.zeros_like(words.hashes), lexicon()))
 
 
 def read_terms(
@@ -83,7 +82,7 @@ def read_terms(
     lower, proper = (
         np.bincount(column[traits & use != 0], minlength=len(keys)) for use in (LOWER, PROPER)
     )
-    row, (plain, weekdays) = rows_of(matrix), _known()
+    row, (plain, weekdays) = rows_of(matrix), known_stems()
     is_name = proper + np.where(np.isin(keys, plain), -0.5, 0.5) > 2 * lower
     is_name &= (sort > 1) & (sort < SORTS)
     kinds = np.select([np.isin(keys, weekdays), is_name], [WEEKDAY, NAME], PLAIN).astype(np.uint8)
@@ -92,8 +91,8 @@ def read_terms(
     opens = (traits & OPENS != 0) & (lower[column] == 0)
     opening = np.full(len(items), -1)
     opening[row[opens]] = column[opens]
-    corrects = np.bincount(row[traits & CORRECTS != 0], minlength=len(items)) > 0
-    return Terms(vectors, keys, kinds, opening, corrects, texts, items)
+    capitals = is_name | ((proper > lower) & (sort > 1) & (sort < SORTS) & (kinds == PLAIN))
+    return Terms(vectors, keys, kinds, opening, capitals, texts, items)
 
 
 def _rarity(counts: Counts, sort: Ints, days: float, known: Frequencies | None) -> Floats:
@@ -109,29 +108,32 @@ def _rarity(counts: Counts, sort: Ints, days: float, known: Frequencies | None) 
 
 def _bags(texts: Texts, items: Ints) -> Bags:
     words, titles = texts.words(items, marked=True)
-    stated, sizes = _facts(words), np.diff(words.offsets)
-    keys, text = stems(stated), np.repeat(np.arange(len(items)), sizes)
+    keys, text = stems_of(words), np.repeat(np.arange(len(items)), np.diff(words.offsets))
     place = np.arange(len(keys)) - words.offsets[text]
     in_body = (place - titles[text]).astype(np.float32)
     weights = np.where(in_body < 0, _TITLE_WEIGHT, 1 / (1 + in_body.clip(0) / _HALF_WEIGHT_AT))
-    upper, start = words.marks & UPPER != 0, words.marks >> 8
-    sort = keys.astype(np.uint8) & SORTS
-    long = (sort > 3) & (sort < SORTS)
-    title_case = np.bincount(text, long & upper, len(items)) > 0.7 * np.bincount(
-        text, long, len(items)
-    )
-    inside = (words.data[start - 1] == ord(" ")) & ~_STARTS_SENTENCE[words.data[start - 2]]
-    inside &= (place > 0) & ~title_case[text]
+    upper, inside, _ = casing(words, titles, keys)
     read = np.cumsum(keys != 0)
     opens = read - np.r_[0, read][words.offsets[text]] == 1
-    corrects = upper & (stated.kinds & facts.CORRECTION != 0) & (place < facts.LEAD)
     traits = np.where(upper, PROPER * inside + OPENS * opens, LOWER).astype(np.uint8)
-    traits[np.bincount(text[corrects], minlength=len(items))[text] > 0] |= CORRECTS
     return bags(Bags(words.offsets, keys, weights * (keys != 0), traits))
 
 
+def casing(words: Words, titles: Ints, keys: Hashes) -> tuple[Flags, Flags, Flags]:
+    """Which words have a capital, where one proves a name, and which stand in headline case."""
+    text = np.repeat(np.arange(len(titles)), np.diff(words.offsets))
+    place = np.arange(len(keys)) - words.offsets[text]
+    part = 2 * text + (place >= titles[text])
+    upper, start = words.marks & UPPER != 0, words.marks >> 8
+    sort = keys.astype(np.uint8) & SORTS
+    long = (sort > 3) & (sort < SORTS)
+    headline = (np.bincount(part, long & upper) > 0.7 * np.bincount(part, long))[part]
+    inside = (words.data[start - 1] == ord(" ")) & ~_STARTS_SENTENCE[words.data[start - 2]]
+    return upper, inside & (place > 0) & ~headline, headline
+
+
 @cache
-def _known() -> Sequence[Hashes]:
+def known_stems() -> Sequence[Hashes]:
     """The stems of English words that are no names, and of the weekdays."""
     lines = (files(__package__) / "plain_words.txt").read_text("ascii").splitlines()
     plain = " ".join(line for line in lines if not line.startswith("#"))
