@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from twinsift.calibration.result import Calibration
     from twinsift.corpus import Corpus
     from twinsift.evaluation import Evaluation, evaluate
+    from twinsift.live import Index
     from twinsift.mintr import find_duplicate_texts
     from twinsift.news import Stories, stories
     from twinsift.result import Explanation, Result
@@ -24,6 +25,7 @@ __all__ = [
     "Error",
     "Evaluation",
     "Explanation",
+    "Index",
     "InputError",
     "Result",
     "SettingError",
@@ -44,6 +46,7 @@ _HOMES = {
     "find_duplicate_texts": "mintr",
     "Explanation": "result",
     "Result": "result",
+    "Index": "live",
     "stories": "news",
     "Stories": "news",
     "evaluate": "evaluation",

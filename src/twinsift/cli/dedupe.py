@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import fields
 from typing import Any
 
-from twinsift.cli.flags import add_settings
+from twinsift.cli.flags import add_settings, settings_but
 from twinsift.cli.job import Job, add_inputs, add_outputs
 from twinsift.errors import SettingError
-from twinsift.settings import Settings
 
 MAX_PAIRS = 500_000_000
 _EXAMPLES = """\
@@ -41,9 +39,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--pages": "every web page's status, fate and verdict",
     }
     add_outputs(parser, outputs)
-    add_settings(
-        parser, {s.name for s in fields(Settings) if s.metadata.get("section") != "stories"}
-    )
+    add_settings(parser, settings_but("stories", "index"))
 
 
 def run(flags: dict[str, Any]) -> None:

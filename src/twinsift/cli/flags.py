@@ -12,6 +12,7 @@ from twinsift.errors import SettingError
 from twinsift.settings import Settings
 
 _SECTIONS = {
+    "index": "the index",
     "stories": "stories",
     None: "matching and keeping",
     "words": "reading words",
@@ -72,6 +73,13 @@ def add_settings(parser: argparse.ArgumentParser, only: Container[str] | None = 
     )
     hidden = argparse.SUPPRESS
     parser.add_argument("--threshold", action=_Threshold, nargs="?", default=hidden, help=hidden)
+
+
+def settings_but(*left_out: str) -> set[str]:
+    """The names of all settings but these, and those in these sections."""
+    return {
+        s.name for s in fields(Settings) if not {s.name, s.metadata.get("section")} & {*left_out}
+    }
 
 
 def limit_threads(settings: Settings) -> None:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import fields
 from typing import Any
 
-from twinsift.cli.flags import add_settings
+from twinsift.cli.flags import add_settings, settings_but
 from twinsift.cli.job import Job, add_inputs, add_outputs
 from twinsift.errors import SettingError
-from twinsift.settings import Settings
 
 _ATOM = (".atom", ".xml")
 _EXAMPLES = """\
@@ -38,7 +36,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     }
     add = add_outputs(parser, outputs).add_argument
     add("--per-story", default=5, metavar="N", help="reports of a story in the feed (default: 5)")
-    add_settings(parser, {setting.name for setting in fields(Settings)} - {"against", "cross_only"})
+    add_settings(parser, settings_but("against", "cross_only", "index"))
 
 
 def run(flags: dict[str, Any]) -> None:

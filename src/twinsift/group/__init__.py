@@ -32,21 +32,29 @@ def group(matcher: Matcher, original: Ints) -> Ints:
 
 
 def _direct(matcher: Matcher, original: Ints, alike: Flags) -> Ints:
-    settings, references = matcher.settings, matcher.items.references
+    references = matcher.items.references
     order = preference(matcher, original)
     best = _first_in(original, order)
     order = order[matcher.possible[original[order]]]
     order = original[order[best[original[order]] == order]]
-    search, owner = Search(matcher, order[order >= references]), np.arange(len(original))
-    walk(search, order[order < references], owner)
-    if settings.cross_only:
-        pass
-    elif sign := _SIGNS.get(settings.keep_rule):
-        by_neighbours(matcher, search.remaining(), _copies(original), sign, owner)
-    else:
-        walk(search, search.remaining(), owner, skip_retired=True)
+    owner, inputs = np.arange(len(original)), order >= references
+    extend(matcher, order[~inputs], order[inputs], _copies(original), owner)
     owner = owner[original]
     return np.where(alike | (owner != original), best[owner], np.arange(len(original)))
+
+
+def extend(matcher: Matcher, kept: Ints, order: Ints, copies: Ints, owner: Ints) -> None:
+    """Those `kept` already absorb their matches, and the keep rule decides among the rest."""
+    if not matcher.possible[order].any():
+        return
+    search = Search(matcher, order)
+    walk(search, kept[matcher.possible[kept]], owner)
+    if matcher.settings.cross_only:
+        return
+    if sign := _SIGNS.get(matcher.settings.keep_rule):
+        by_neighbours(matcher, search.remaining(), copies, sign, owner)
+    else:
+        walk(search, search.remaining(), owner, skip_retired=True)
 
 
 def _connected(matcher: Matcher, original: Ints, alike: Flags) -> Ints:

@@ -50,10 +50,7 @@ def _tabulate(matcher: Matcher, original: Ints, owner: Ints, ids: pl.Series) -> 
     rule[~dropped] = first_rule[group[~dropped]]
     scored = rule >= 0
 
-    notes = matcher.notes()
-    note = np.select(list(notes.values()), list(np.arange(len(notes), dtype=np.int8)), -1)
-    note = note[original[references:]]
-    noted = np.flatnonzero((note >= 0) & (size == 1))
+    note = notes_of(matcher, original[references:]).scatter(rows, None)
 
     def column(name: str, values: pl.Series, where: Ints) -> pl.Series:
         """These values in these rows, and null in the rest."""
@@ -69,11 +66,18 @@ def _tabulate(matcher: Matcher, original: Ints, owner: Ints, ids: pl.Series) -> 
         column("duplicate_of", matcher.items.id.gather(owners[dropped]), rows[dropped]),
         column("similarity", pl.Series(score[scored]), rows[scored]),
         column("match", matcher.names(rule[scored]), rows[scored]),
-        column("note", pl.Series(list(notes)).gather(note[noted]), noted),
+        note,
     ]
     if matcher.settings.against is not None:
         columns.append(pl.Series("in_reference", owner[references:] < references))
     return pl.DataFrame(columns)
+
+
+def notes_of(matcher: Matcher, items: Ints) -> pl.Series:
+    """Why each of these prepared items was not compared, or null."""
+    notes = matcher.notes()
+    first = np.select([*notes.values()], [*np.arange(len(notes), dtype=np.int16)], len(notes))
+    return pl.Series("note", [*notes, None], pl.String).gather(first[items].astype(np.uint32))
 
 
 def _number(owners: Ints) -> Ints:

@@ -68,10 +68,22 @@ def as_pictures(column: pl.Series, folder: Path | None, found: Found | None = No
     return pl.DataFrame(fields, _FIELDS).to_struct()
 
 
+def named_pictures(names: pl.Series, content: pl.Series) -> pl.Series:
+    """Cells that go by a name of the caller's. Once one is decoded, its name alone will do."""
+    nothing = pl.DataFrame(schema=_FIELDS).clear(len(names))
+    return nothing.with_columns(path=names, bytes=content).to_struct()
+
+
+def identities(pictures: pl.Series) -> pl.Series:
+    """A hash that is equal for equal cells."""
+    content = pl.when(pl.col("path").is_null()).then("bytes").alias("bytes")
+    return pictures.struct.unnest().with_columns(content).hash_rows()
+
+
 def cells_of(pictures: pl.Series) -> list[Cell]:
     """The cells of a column that `as_pictures` made."""
     rows = pictures.struct.unnest().iter_rows()
-    return [Remote(url, private) if url else path or data for path, data, url, private in rows]
+    return [Remote(url, private) if url else data or path for path, data, url, private in rows]
 
 
 def remotes_of(pictures: pl.Series) -> list[Remote]:

@@ -79,7 +79,8 @@ def _list_of(key: np.uint64, starts: Ints) -> int:
 
 
 @kernel
-def _flip_bits(offsets: Ints, keys: Hashes, bitmaps: Hashes) -> None:
+def flip_bits(offsets: Ints, keys: Hashes, bitmaps: Hashes) -> None:
+    """Fill in `Sets.bitmaps`."""
     last = np.uint64(bitmaps.shape[1] - 1)
     for member in range(len(offsets) - 1):
         for at in range(offsets[member], offsets[member + 1]):
@@ -91,7 +92,7 @@ def make_sets(offsets: Ints, keys: Hashes, sizes: Ints, alpha: float, beta: floa
     """Add bitmaps, with about two bits for each key of an average set."""
     words = max(_SCAN_WORDS, 1 << (len(keys) // max(1, len(sizes)) // 32).bit_length())
     bitmaps = np.zeros((len(sizes), words), np.uint64)
-    _flip_bits(offsets, keys, bitmaps)
+    flip_bits(offsets, keys, bitmaps)
     return Sets(offsets, keys, sizes, bitmaps, alpha, beta)
 
 

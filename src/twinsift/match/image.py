@@ -12,7 +12,7 @@ import polars as pl
 from twinsift.arrays import Flags, Floats, Ints, Ints32, Singles
 from twinsift.encoders import image_model
 from twinsift.encoders.image import CROPS, blank, describe
-from twinsift.io.pictures import Unreadable, cells_of, remotes_of
+from twinsift.io.pictures import Unreadable, cells_of, identities, remotes_of
 from twinsift.io.web.downloads import download
 from twinsift.items import Items
 from twinsift.kernels import picture_join
@@ -52,7 +52,7 @@ class Image:
         self.size: Ints | None = None
         self.readable: Flags = np.zeros(len(items), np.bool_)
         self._items, self._settings, self._work = items, settings, work
-        keys, first, self._row = np.unique(items.image.hash().to_numpy(), True, True)
+        keys, first, self._row = np.unique(identities(items.image).to_numpy(), True, True)
         self._keys: list[int] = keys.tolist()
         self._cell: Callable[[int], pl.Series] = lambda row: self.columns[0].slice(first[row], 1)
         self._vectors: Singles | None = None

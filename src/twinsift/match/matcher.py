@@ -58,7 +58,7 @@ class Matcher:
         self.marks = _marks(items)
         self._unplaced: dict[str, Flags] = {}
         self._part = self._time = np.zeros(len(items), np.int64)
-        self._window = (settings.window or timedelta(1)) // timedelta(microseconds=1)
+        self.window = (settings.window or timedelta(1)) // timedelta(microseconds=1)
         if items.time is not None:
             self._time = items.time.to_physical().fill_null(0).to_numpy()
             self._unplaced["no date"] = items.time.is_null().to_numpy()
@@ -119,9 +119,9 @@ class Matcher:
         if items.time is None and items.within is None and self.settings.against is None:
             return Reach.unlimited(len(items))
         reference = (np.arange(len(items)) < items.references).astype(np.int64)
-        cells = self._time // self._window
+        cells = self._time // self.window
         reach = Reach.of_blocks(self._part, cells, reference, self.settings.cross_only)
-        return reach if items.time is None else reach.timed(self._time, self._window)
+        return reach if items.time is None else reach.timed(self._time, self.window)
 
     def barriers(self, a: Ints, b: Ints) -> dict[str, Flags]:
         """The limits that forbid each pair, whatever the rules say."""
@@ -130,7 +130,7 @@ class Matcher:
             barred[f"they differ in {self.settings.within}"] = self._part[a] != self._part[b]
         if self.items.time is not None:
             apart = np.abs(self._time[a] - self._time[b])
-            barred["they are further apart than the window"] = apart > self._window
+            barred["they are further apart than the window"] = apart > self.window
         if self.settings.against is not None:
             references = self.items.references
             barred["both are in the reference"] = np.maximum(a, b) < references

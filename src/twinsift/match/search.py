@@ -15,7 +15,7 @@ from twinsift.match.rule import Rule, Searchable
 
 RETIRED = -1
 _MIN_BUDGET, _MAX_BUDGET = 1 << 9, 1 << 18
-_MAX_WIDTH = 1 << 16
+_FIRST_WIDTH, _MAX_WIDTH = 1 << 9, 1 << 16
 _BLOCK_SECONDS = 0.2  # Short enough for a lively progress bar and a prompt Ctrl-C.
 _MIN_REFUSED = 2000
 
@@ -64,7 +64,7 @@ class Search:
 
         With `skip_retired`, the probes that the caller retires meanwhile are passed over.
         """
-        at, width, budget = 0, 1, _MIN_BUDGET * 8
+        at, width, budget = 0, _FIRST_WIDTH, _MIN_BUDGET * 8
         with self.matcher.work.bar(label, len(probes)) as advance:
             while at < len(probes):
                 self._drop_retired()

@@ -19,7 +19,7 @@ from twinsift.work import Work
 _KEYS_A_JOB = 200_000
 
 
-def _least(sizes: Ints, share: float) -> Ints:
+def least(sizes: Ints, share: float) -> Ints:
     """How many elements sets of these sizes must have in common with any partner."""
     return np.maximum(1, np.ceil(share * sizes - setjoin.EPSILON).astype(np.int64))
 
@@ -78,7 +78,7 @@ class SetRule(ABC):
             into = keys[offsets[part.start] : offsets[part.stop]]
             into[:] = own(part).keys[: len(into)]
         self._sets = setjoin.make_sets(offsets, keys[: offsets[-1]], sizes, alpha, beta)
-        alive = np.flatnonzero(stored >= _least(sizes, alpha / (1 - alpha)))
+        alive = np.flatnonzero(stored >= least(sizes, alpha / (1 - alpha)))
         self.candidates = items[alive]
         self._numbers = np.full(len(self.readable), -1, np.int32)
         self._numbers[self.candidates] = alive
@@ -111,7 +111,7 @@ class SetRule(ABC):
         samples = self.work.map(read, parts, "Reading words")
         self.readable[items] = lengths > 0
         counts = self._count([prints for _, prints in samples])
-        spare, alive = lengths - _least(lengths, share), np.empty(len(items), np.bool_)
+        spare, alive = lengths - least(lengths, share), np.empty(len(items), np.bool_)
         self.work.map(sift, range(len(parts)))
         return items[alive], lengths[alive]
 

@@ -29,6 +29,8 @@ def weighed(
 ) -> tuple[Counts, Frequencies]:
     """Frequencies are learnt once, from the whole input, and hold for any part of it later."""
     counts = count_words(texts, np.arange(len(items)), work)
+    if "frequencies" in items.memo:  # An index fixes them itself.
+        return counts, items.memo["frequencies"]
     wording = settings.ignore, settings.ignore_pattern, settings.stem
     key = ("frequencies", *wording, *(getattr(settings, name) for name in _WORDS_DEPEND_ON))
     if key not in items.memo and settings.corpus:

@@ -225,6 +225,43 @@ class Settings:
             section="stories",
         ),
     )
+    representatives: str = field(
+        default="sticky",
+        metadata=_about(
+            values.one_of("sticky", "replace"),
+            "sticky|replace",
+            "whether a kept item stays kept while it lives (default: sticky)",
+            section="index",
+        ),
+    )
+    stories: bool = field(
+        default=False,
+        metadata=_about(values.as_switch, None, "also group into stories", section="index"),
+    )
+    freshness: float = field(
+        default=1.0,
+        metadata=_about(
+            values.as_number(1000),
+            "BONUS",
+            "a new item's extra weight (default: 1)",
+            section="index",
+        ),
+    )
+    half_life: timedelta = field(
+        default=timedelta(hours=6),
+        metadata=_about(
+            values.as_duration, "SPAN", "how soon that bonus halves (default: 6h)", section="index"
+        ),
+    )
+    penalty: float = field(
+        default=0.8,
+        metadata=_about(
+            values.as_number(1),
+            "0..1",
+            "the share of its weight that a duplicate loses (default: 0.8)",
+            section="index",
+        ),
+    )
     crawl: str | None = field(
         default=None,
         metadata=_about(

@@ -1,0 +1,152 @@
+"""Transactions over a store, with the lookup in memory kept in step with it."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from twinsift.errors import InputError
+from twinsift.live import tables
+from twinsift.live.change import Change, State
+from twinsift.live.lookup import Lookup
+from twinsift.live.rows import CONTENT, NONE
+from twinsift.live.store import LISTED, Store, listed
+from twinsift.settings import Settings
+
+_STEPS = 2000  # With a window, one change of more steps than this costs more than two.
+_LEAST_WASTE = 10_000
+_NOTHING = NONE.with_columns(picture=pl.lit(None, pl.Binary))
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+class Engine:
+    """Every use of the store goes through `reading` or `writing`, which threads take in turn."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store, self.settings, self.lock = store, settings, threading.RLock()
+        self._lookup: Lookup | None = None
+        self._loaded_midway = False
+
+    @contextmanager
+    def reading(self) -> Iterator[State]:
+        with self.lock, self.store.transaction():
+            yield State.of(self.store)
+
+    @contextmanager
+    def writing(self, *, keep: bool = True, locked: bool = True) -> Iterator[State]:
+        """Without `keep` it is undone, and without `locked` it must only decide and not write."""
+        with self.lock:
+            try:
+                with self.store.transaction(write=locked, keep=keep):
+                    state, lookup = State.of(self.store), self._lookup
+                    wasteful = lookup and lookup.size > 3 * state.live + _LEAST_WASTE
+                    if self.store.changed_elsewhere() or wasteful:
+                        self._lookup = None
+                    yield state
+                self._loaded_midway &= not keep
+            finally:
+                if self._loaded_midway:  # From rows that are undone now, so it may lack others.
+                    self._lookup, self._loaded_midway = None, False
+
+    def load(self, coming: pl.DataFrame = NONE) -> Lookup:
+        """Make the lookup anew. The weights of `tfidf` also learn from the `coming` rows."""
+        settings, store, self._lookup = self.settings, self.store, None
+        self._loaded_midway, lookup = store.has_written, Lookup(replace(settings, progress=False))
+        if "tfidf" in settings.match:
+            lookup.learn(chain(store.scan(["title", "text"]), [coming]))
+        if "image" in settings.match:
+            for part in store.scan(["image", "picture"], "picture NOT NULL"):
+                lookup.describe(part)
+        wanted = "owner IS NULL" if settings.representatives == "sticky" else "true"
+        for part in store.scan(lookup.columns, wanted):
+            lookup.add(lookup.read(part), np.ones(len(part), np.bool_), part["seq"].to_numpy())
+        self._lookup = lookup
+        return lookup
+
+    def change(
+        self,
+        state: State,
+        new: pl.DataFrame = _NOTHING,
+        leaving: pl.DataFrame = NONE,
+        loosened: pl.DataFrame = NONE,
+        *,
+        write: bool = True,
+    ) -> pl.DataFrame:
+        """As `Change.decide`. Gives how the new rows stand."""
+        lookup = self._lookup
+        if lookup is None or len(new) > lookup.holds_for:
+            lookup = self.load(new)
+        change = Change(self.store, lookup, state, now())
+        scene = change.decide(new, leaving, loosened)
+        if write:
+            change.write(scene)
+            lookup.holds_for -= len(new)
+        return tables.answers(scene)
+
+    def take(self, rows: pl.DataFrame, *, keep: bool) -> pl.DataFrame:
+        """Add rows in one transaction, or only say how they would stand."""
+        steps = _STEPS if self.settings.window else max(len(rows), 1)
+        write = keep or len(rows) > steps
+        with self.writing(keep=keep, locked=write) as state:
+            self._check_vectors(rows, write)
+            parts = _numbered(rows, state).iter_slices(steps)
+            found = [self._take(part, state, write) for part in parts]
+            return self.shown(pl.concat([pl.DataFrame(schema=tables.STANDING), *found]), state)
+
+    def shown(self, standing: pl.DataFrame, state: State) -> pl.DataFrame:
+        return tables.table(standing, self.settings, state.clock.time, now())
+
+    def _take(self, rows: pl.DataFrame, state: State, write: bool) -> pl.DataFrame:
+        known = self.store.among("id", rows["id"].to_list())
+        if not len(known) and rows["id"].n_unique() == len(rows):
+            return self.change(state, rows, write=write)
+        versions = pl.concat([each.select(*CONTENT, "vector") for each in (known, rows)])
+        content = pl.struct(*CONTENT, *["vector"] * (self.settings.vectors is not None)).hash()
+        differs = versions.select(content.ne_missing(content.shift()).over("id")).to_series()
+        differs = differs.slice(len(known))
+        before = tables.standing(self.store, f"own.seq IN {LISTED}", listed(known["seq"]))
+        new = rows.filter(differs)
+        leaving = known.filter(pl.col("id").is_in(new["id"].implode()))
+        found = self.change(state, new, leaving, write=write) if len(new) else before.clear()
+        if write and rows["extra"].null_count() < len(rows):
+            query = "UPDATE items SET extra = ?1 WHERE id = ?2 AND extra IS NOT ?1"
+            self.store.run_each(query, rows.select("extra", "id").drop_nulls().rows())
+        # An unchanged row is answered as its latest version was.
+        answered = pl.concat([pl.repeat(True, len(before), eager=True), differs])
+        places = pl.DataFrame({"id": pl.concat([before["id"], rows["id"]]), "own": answered})
+        places = places.with_columns(at=pl.when("own").then(pl.col("own").cum_sum() - 1))
+        latest = places.select(pl.col("at").forward_fill().over("id")).to_series()
+        return pl.concat([before, found])[latest.slice(len(before))]
+
+    def _check_vectors(self, rows: pl.DataFrame, write: bool) -> None:
+        if self.settings.vectors is None:
+            return
+        stored = self.store.get("vector bytes")
+        sizes = {*rows["vector"].drop_nulls().bin.size(), *filter(None, [stored])}
+        if len(sizes) > 1:
+            numbers = " and ".join(str(size // 4) for size in sorted(sizes))
+            raise InputError(f"The index's vectors would have {numbers} numbers. Use one model.")
+        if sizes and write and not stored:
+            self.store.put("vector bytes", sizes.pop())
+
+
+def _numbered(rows: pl.DataFrame, state: State) -> pl.DataFrame:
+    """An item without an id gets the next whole number that no id has been."""
+    numbers = rows["id"].cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
+    first = max(state.next_id, int(numbers.max(initial=-1, where=numbers < 2**62)) + 1)
+    state.next_id = first + rows["id"].null_count()
+    if state.next_id == first:
+        return rows
+    given = pl.int_range(first, state.next_id, eager=True).cast(pl.String)
+    ids = rows["id"].clone().scatter(rows["id"].is_null().arg_true(), given)
+    return rows.with_columns(ids, pl.col("is_int").fill_null(1))

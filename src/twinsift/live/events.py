@@ -1,0 +1,74 @@
+"""What changed in an index, as a numbered log that keeps only its recent end."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from twinsift.errors import InputError
+from twinsift.live.scene import ABSORBED, MERGED, Scene
+from twinsift.live.store import Store
+
+_TYPES = pl.Series("type", ["kept", "absorbed", "promoted", "expired", "removed", "merged"])
+_FEWEST_KEPT, _KEPT_FOR_AN_ITEM = 1000, 4
+_LINES_A_ROW = 2000
+
+
+class CursorError(InputError):
+    """The events after a cursor are no longer kept."""
+
+    def __init__(self, cursor: int, oldest: int) -> None:
+        super().__init__(
+            f"The events after {cursor} are no longer kept; the oldest is {oldest}. Read the "
+            "table, and go on from the index's cursor."
+        )
+        self.oldest = oldest
+
+
+def of(scene: Scene) -> pl.DataFrame:
+    """In the order that they happened. Ids are strings, with `is_int` and `of_int` beside them."""
+    told = np.concatenate([np.empty((5, 0), np.int64), *scene.events], axis=1)
+    _, kind, row, group, other = told[:, np.lexsort((told[2], told[1] == ABSORBED, told[0]))]
+    merged, names = kind == MERGED, scene.rows.select("id", "is_int")
+    padded = pl.concat([names, names.clear(1)], rechunk=True)
+    own, owner = padded[np.where(merged, -1, row)], padded[np.where(kind == ABSORBED, other, -1)]
+    into = pl.Series("into", scene.grp[row]).scatter(np.flatnonzero(~merged), None)
+    group = pl.Series("group", np.where(merged, other, group))
+    owner = owner.rename({"id": "duplicate_of", "is_int": "of_int"})
+    return pl.DataFrame([_TYPES.gather(kind), *own, group, *owner, into])
+
+
+def record(store: Store, events: pl.DataFrame, cursor: int, live: int) -> int:
+    """Append these, and give the new cursor. The log keeps a few events for each live item."""
+    if len(events):
+        kept = max(_FEWEST_KEPT, _KEPT_FOR_AN_ITEM * live)
+        store.run("DELETE FROM events WHERE last <= ?", cursor - kept)
+    for part in events.iter_slices(_LINES_A_ROW):
+        cursor, filled = cursor + len(part), [c.name for c in part if c.null_count() < len(part)]
+        store.run("INSERT INTO events VALUES (?, ?)", cursor, part.select(filled).write_csv())
+    return cursor
+
+
+def read(store: Store, after: int | None, limit: int) -> list[dict[str, Any]]:
+    """Up to so many events past a cursor, or from the oldest that is kept."""
+    found: list[dict[str, Any]] = []
+    for last, lines in store.run("SELECT * FROM events WHERE last > ? ORDER BY last", after or 0):
+        rows = pl.read_csv(lines.encode(), infer_schema=False).to_dicts()
+        first = last - len(rows) + 1
+        if not found and after is not None and first > after + 1:
+            raise CursorError(after, first)
+        found += [_event(at, row) for at, row in enumerate(rows, first) if at > (after or 0)]
+        if len(found) >= limit:
+            break
+    return found[:limit]
+
+
+def _event(cursor: int, row: dict[str, Any]) -> dict[str, Any]:
+    numbers = {"group", "story", "into"}
+    for name, flag in (("id", "is_int"), ("duplicate_of", "of_int")):
+        numbers |= {name} if row.pop(flag, None) == "1" else set()
+    filled = ((name, value) for name, value in row.items() if value is not None)
+    return {"cursor": cursor} | {k: json.loads(v) if k in numbers else v for k, v in filled}
