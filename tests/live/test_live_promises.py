@@ -15,19 +15,6 @@ START = datetime(2024, 3, 1, tzinfo=UTC)
 FATE = ["id", "keep", "duplicate_of", "match", "similarity"]
 
 
-@pytest.fixture
-def open_index(tmp_path):
-    opened = []
-
-    def make(name="index", **settings):
-        opened.append(twinsift.Index(tmp_path / f"{name}.db", **settings))
-        return opened[-1]
-
-    yield make
-    for index in opened:
-        index.close()
-
-
 def some_settings(rng):
     match = {rule: threshold(rng, rule) for rule in rng.sample(RULES, rng.choice([1, 1, 2, 3]))}
     return {

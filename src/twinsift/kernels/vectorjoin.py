@@ -9,6 +9,7 @@ Bounds are 16-bit integers, of which a processor multiplies twice as many at onc
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ _SURVIVOR_COST = 60  # A product in full takes about this many times as long a d
 
 Bounds = NDArray[np.int32]
 """Each entry is two neighbouring dimensions, as 16-bit integers."""
+Bound = Callable[[Matrix], Matrix]
 
 
 class Vectors(NamedTuple):
@@ -57,10 +59,10 @@ class Index(NamedTuple):
     """The members' bounds, by panel, dimension and lane."""
 
 
-def make_vectors(full: Matrix, threshold: float) -> Vectors:
-    """Add the bounds, rounded to integers."""
+def make_vectors(full: Matrix, threshold: float, bound: Bound | None = None) -> Vectors:
+    """Add the bounds, rounded to integers. Vectors that are to meet must have one `bound`."""
     floor = threshold - _SLACK
-    exact = bounds_of(full, floor)
+    exact = (bound or best_bound(full, threshold))(full)
     width = exact.shape[1]
     rounded = np.zeros((len(full), width + width % 2), np.int16)
     rounded[:, :width] = np.rint(exact * _SCALE)
@@ -69,11 +71,11 @@ def make_vectors(full: Matrix, threshold: float) -> Vectors:
     return Vectors(full, floor, rounded.view(np.int32), int(least))
 
 
-def bounds_of(full: Matrix, floor: float) -> Matrix:
-    """The bounds that make a search down to this cosine cheapest. They may be the vectors."""
+def best_bound(full: Matrix, threshold: float) -> Bound:
+    """The bound that makes a search among such vectors cheapest. It may be the vector itself."""
     dimensions = full.shape[1]
     if len(full) < _SAMPLE or dimensions <= 2 * _WIDTHS[0]:
-        return full
+        return np.asarray
     sample = full[:: len(full) // _SAMPLE].astype(np.float64)
     axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1].astype(np.float32)
 
@@ -84,11 +86,11 @@ def bounds_of(full: Matrix, floor: float) -> Matrix:
 
     def cost(width: int) -> float:
         trial = bounds(full[1 :: 2 * len(full) // _SAMPLE], width)
-        survivors = np.mean(trial[::2] @ trial[1::2].T >= floor)
+        survivors = np.mean(trial[::2] @ trial[1::2].T >= threshold - _SLACK)
         return width + float(survivors) * _SURVIVOR_COST * dimensions
 
     width = min((width for width in _WIDTHS if width < dimensions), key=cost)
-    return bounds(full, width) if cost(width) < dimensions else full
+    return partial(bounds, width=width) if cost(width) < dimensions else np.asarray
 
 
 def make_index(vectors: Vectors, members: Ints, items: Ints) -> Index:

@@ -13,7 +13,7 @@ from twinsift.arrays import Flags, Ints
 from twinsift.live import events, replaced, sticky
 from twinsift.live.clock import DAY, NEVER, Clock, expiry
 from twinsift.live.lookup import Lookup
-from twinsift.live.rows import NONE, SCHEMA
+from twinsift.live.rows import NONE, SCHEMA, filled
 from twinsift.live.scene import Scene, matcher_of
 from twinsift.live.store import LISTED, Store, listed
 from twinsift.settings import Settings
@@ -156,6 +156,10 @@ class Change:
                 [members.filter(pl.Series(outlives, dtype=pl.Boolean)), loosened, new]
             )
         near = self._near(movers.unique("seq", maintain_order=True) if len(loosened) else movers)
+        if "image" in self._settings.match and len(members := self._store.among("owner", near)):
+            # With the new rows, the picture that they share may turn out to be a logo.
+            self._bring(members)
+            near = np.r_[near, members["seq"].to_numpy(), self._near(members)]
         self._bring(self._fetch(near))
         return np.r_[near, movers["seq"].to_numpy()]
 
@@ -222,9 +226,7 @@ class Change:
 
 
 def _arriving(new: pl.DataFrame, seq: Ints, times: Ints, now: int) -> pl.DataFrame:
-    nothing = NONE.clear(len(new))
     given = {"seq": seq, "grp": seq, "seen": times, "arrived": np.full(len(seq), now)}
-    columns = {name: pl.Series(name, values) for name, values in given.items()}
-    columns["seen"] = columns["seen"].scatter(np.flatnonzero(times == -NEVER), None)
-    columns = nothing.to_dict() | new.to_dict() | columns
-    return pl.DataFrame([columns[name] for name in SCHEMA])
+    columns = {name: pl.Series(values) for name, values in given.items()}
+    columns["seen"] = columns["seen"].clone().scatter(np.flatnonzero(times == -NEVER), None)
+    return filled(new.to_dict() | columns, len(new), SCHEMA)

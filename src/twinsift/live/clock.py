@@ -42,6 +42,17 @@ class Clock:
         return np.array(times, np.int64)
 
 
+def stretches(dates: list[int | None], window: int) -> list[int]:
+    """Where to cut a run of rows so that only late ones expire before their stretch ends."""
+    cuts, earliest, latest = [], NEVER, -NEVER
+    for at, date in enumerate(dates):
+        if date is not None and date >= latest - window:
+            if date > earliest + window:
+                cuts, earliest = [*cuts, at], date
+            earliest, latest = min(earliest, date), max(latest, date)
+    return cuts
+
+
 def expiry(rows: pl.DataFrame, times: Ints, window: int, now: int) -> Ints:
     """For each row, the first step at whose time it is out of the window, or `NEVER`.
 

@@ -18,14 +18,13 @@ from twinsift.io.pictures import Cell, cells_of
 from twinsift.io.table import CellError, Found, fold, quoted
 from twinsift.io.web.downloads import Remote, download
 from twinsift.io.writers import json_lines
-from twinsift.live.rows import BESIDE, CONTENT, packed
+from twinsift.live.rows import BESIDE, CONTENT, PICTURE, filled, packed
 from twinsift.settings import Settings
 from twinsift.text.texts import Texts
 from twinsift.work import Work
 
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "image": "image"}
 _USUAL |= {"time": "published", "source": "source", "html": "html"}
-_SCHEMA = CONTENT | BESIDE | {"picture": pl.Binary}
 
 
 @dataclass(frozen=True)
@@ -68,11 +67,7 @@ def read(data: Any, settings: Settings, found: Found | None) -> tuple[Batch, lis
     columns["image"] = pl.Series([*map(_name, cells)], dtype=pl.String) if cells else None
     read = {*names.values(), str(settings.vectors)} - {names["image"] * (not cells)}
     columns["extra"] = _extra(source, {*map(fold, read)})
-    rows = pl.DataFrame(
-        pl.Series(name, dtype=kind).clear(len(items)) if cells is None else cells.alias(name)
-        for name, kind in _SCHEMA.items()
-        for cells in [columns.get(name)]
-    )
+    rows = filled(columns, len(items), CONTENT | BESIDE | PICTURE)
     _check_repeats(rows, source.name)
     return Batch(rows, given["id"]), cells
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,9 +40,28 @@ STATE: dict[str, Any] = {
     "note": pl.String,
 }
 SCHEMA = CONTENT | BESIDE | STATE
-"""A frame of new rows also has the `picture` itself."""
+PICTURE: dict[str, Any] = {"picture": pl.Binary}
+"""A frame of new rows also has this."""
 NONE = pl.DataFrame(schema=SCHEMA)
 _NUMBER = np.dtype("<f4")
+
+
+def filled(
+    columns: Mapping[str, pl.Series | None], height: int, schema: Iterable[str]
+) -> pl.DataFrame:
+    """A frame with these of the columns, which are null where they are not given."""
+    blank = _blank(height.bit_length())
+    return pl.DataFrame(
+        blank[name].head(height) if (cells := columns.get(name)) is None else cells.alias(name)
+        for name in schema
+    )
+
+
+@lru_cache(20)
+def _blank(bits: int) -> dict[str, pl.Series]:
+    """Making columns of nulls anew would be a tenth of the time of a change."""
+    made = {kind: pl.Series(dtype=kind).clear(2**bits) for kind in {*SCHEMA.values()}}
+    return {name: made[kind].alias(name) for name, kind in (SCHEMA | PICTURE).items()}
 
 
 def packed(vectors: Matrix) -> pl.Series:

@@ -28,6 +28,9 @@ def regroup(scene: Scene, matcher: Matcher, compared: Flags, loosened: Flags) ->
     matcher.prepare(np.flatnonzero(compared))
     scene.take_notes(matcher, np.flatnonzero(compared))
     order, owner = preference(matcher, scene.places), scene.owner
+    if "image" in matcher.rules:
+        members = np.flatnonzero(compared & compared[owner] & ~scene.kept)
+        loosened[members] |= matcher.judge(owner[members], members).rule < 0
     leaves = np.where(scene.ends == NEVER, NEVER, scene.ends % NEVER * _MOMENTS)
     is_update = np.isin(scene.places, scene.successor)
     due = np.where(

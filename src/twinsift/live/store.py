@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,12 +14,12 @@ from typing import Any
 import polars as pl
 
 from twinsift.errors import Error, InputError
-from twinsift.live.rows import SCHEMA
+from twinsift.live.rows import PICTURE, SCHEMA, filled
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"twsf", "big")
 _WAIT_SECONDS = 30
-_BYTES_A_PART = 8_000_000
+_BYTES_A_PART, _ROWS_A_PART = 8_000_000, 50_000
 _TABLES = f"""
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
@@ -160,7 +162,7 @@ class Store:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
 
     def rows(self, where: str, *values: Any, pictures: bool = False) -> pl.DataFrame:
-        schema = SCHEMA | ({"picture": pl.Binary} if pictures else {})
+        schema = SCHEMA | (PICTURE if pictures else {})
         return self.frame(schema, f"SELECT {', '.join(schema)} FROM items WHERE {where}", *values)
 
     def among(self, column: str, values: Any, *, pictures: bool = False) -> pl.DataFrame:
@@ -168,17 +170,41 @@ class Store:
         return self.rows(f"{column} IN {LISTED}", listed(values), pictures=pictures)
 
     def scan(self, columns: Sequence[str], where: str = "true") -> Iterator[pl.DataFrame]:
-        """Every such row, a part at a time, with nulls in the other columns."""
-        schema = {name: (SCHEMA | {"picture": pl.Binary})[name] for name in ("seq", *columns)}
-        found, size = self.run(f"SELECT {', '.join(schema)} FROM items WHERE {where}"), 64
-        while part := found.fetchmany(size):
-            rows = pl.DataFrame(part, schema, orient="row")
-            size = min(4 * size, int(size * _BYTES_A_PART / rows.estimated_size()) + 1)
-            yield pl.concat([pl.DataFrame(schema=SCHEMA), rows], how="diagonal")
+        """Every such row, a part at a time, with nulls in the other columns and for empty texts."""
+        schema = {name: (SCHEMA | PICTURE)[name] for name in ("seq", *columns)}
+        query = (
+            f"SELECT {', '.join(schema)} FROM items WHERE seq > ? AND {where} ORDER BY seq LIMIT ?"
+        )
+        read = self.frame if pl.Binary in schema.values() else self._joined
+        with ThreadPoolExecutor(1) as reader:  # It reads a part while the caller uses the last.
+            size = 64
+            coming = reader.submit(read, schema, query, 0, size)
+            while len(rows := coming.result()):
+                fits = int(size * _BYTES_A_PART / rows.estimated_size()) + 1
+                size = min(8 * size, _ROWS_A_PART, fits)
+                coming = reader.submit(read, schema, query, rows["seq"][-1], size)
+                yield filled(rows.to_dict(), len(rows), SCHEMA | schema)
+
+    def _joined(self, schema: dict[str, Any], query: str, *values: Any) -> pl.DataFrame:
+        """As `frame`, but several times as fast, for no cell becomes a Python object."""
+        mark = f"\x1f{secrets.token_urlsafe(6)}"
+        columns = ", ".join(f"group_concat(ifnull({name}, ''), '{mark}')" for name in schema)
+        try:
+            found = self.run(f"SELECT {columns} FROM ({query})", *values).fetchone()
+        except sqlite3.DataError:  # Together, the texts are longer than a value may be.
+            return self.frame(schema, query, *values)
+        if found[0] is None:
+            return pl.DataFrame(schema=schema)
+        cells = pl.DataFrame([found], [*schema], orient="row").select(
+            pl.all().str.split(mark).explode()
+        )
+        return cells.select(
+            pl.when(pl.col(k) != "").then(k).cast(kind) for k, kind in schema.items()
+        )
 
     def insert(self, rows: pl.DataFrame) -> None:
-        filled = [column for column in rows if column.null_count() < len(rows)]
-        names, marks = ", ".join(column.name for column in filled), ", ".join("?" * len(filled))
-        if filled:
-            values = zip(*(column.to_list() for column in filled), strict=True)
+        given = [column for column in rows if column.null_count() < len(rows)]
+        names, marks = ", ".join(column.name for column in given), ", ".join("?" * len(given))
+        if given:
+            values = zip(*(column.to_list() for column in given), strict=True)
             self.run_each(f"INSERT INTO items ({names}) VALUES ({marks})", values)
