@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from twinsift.arrays import Ints, Matrix
+from twinsift.arrays import Floats, Ints, Matrix
 from twinsift.encoders.text import read
 from twinsift.items import Items
 from twinsift.match.tfidf import weighed
@@ -44,28 +44,36 @@ def find(items: Items, kept: Ints, settings: Settings, weights: Weights | None =
         from twinsift.corpus import word_frequencies
 
         known = word_frequencies(settings.corpus, stems_of)
-    dated = days[~np.isnan(days)]
-    span = float(np.subtract(*np.quantile(dated, [0.95, 0.05]))) if len(dated) else 0
     texts = openings(items.headline, items.text, settings)
-    terms = read_terms(texts, kept, span, known, weights.names, work)
+    terms = read_terms(texts, kept, span_of(days), known, weights.names, work)
     if len(kept) < 2:
         return Reports(terms, np.arange(len(kept)))
-    order, parts, spans = _arranged(items, kept, terms, settings)
+    order, parts, spans = arranged(items, kept, terms, settings)
     broader = 2 * settings.breadth - 1
     if settings.method == "ward":
         whole = Texts([each for each in (items.title, items.text) if each is not None], settings)
         vectors = tfidf(*weighed(items, settings, whole, work))[kept]
         height = ward.HEIGHT * (1 + broader / 2) if settings.height is None else settings.height
         return Reports(terms, ward.cluster(vectors, order, parts, spans, height, work))
-    # Among few items, a likeness is less often chance.
-    scale = 2**-broader * (1 - weights.ease * _FEW / (_FEW + len(kept)))
-    weights = replace(weights, threshold=weights.threshold * scale)
-    meanings = _meanings(items, terms, settings, work)
+    weights = eased(weights, settings.breadth, len(kept))
+    meanings = meanings_of(items, terms, settings, work)
     return Reports(terms, graph.cluster(terms, meanings, days, order, spans, weights, work))
 
 
-def _arranged(
-    items: Items, kept: Ints, terms: Terms, settings: Settings
+def span_of(days: Floats) -> float:
+    """The time that most of the dated ones span."""
+    dated = days[np.isfinite(days)]
+    return float(np.subtract(*np.quantile(dated, [0.95, 0.05]))) if len(dated) else 0
+
+
+def eased(weights: Weights, breadth: float, reports: int) -> Weights:
+    """With the threshold for so many reports: among few, a likeness is less often chance."""
+    scale = 2 ** (1 - 2 * breadth) * (1 - weights.ease * _FEW / (_FEW + reports))
+    return replace(weights, threshold=weights.threshold * scale)
+
+
+def arranged(
+    items: Items, kept: Ints, terms: Terms, settings: Settings, *, link_undated: bool = False
 ) -> tuple[Ints, Ints, Ints]:
     """The rows by `within` and time, where each part starts, and the span that each row reaches."""
     size, never = len(kept), np.iinfo(np.int64).max
@@ -75,7 +83,7 @@ def _arranged(
     if items.time is not None:
         time = items.time.to_physical().gather(kept).fill_null(never).to_numpy()
     alone = (part == 0) | (np.diff(terms.vectors.indptr) == 0)
-    alone |= (time == never) & (settings.window is not None)
+    alone |= (time == never) & (settings.window is not None and not link_undated)
     part[alone] = -1 - np.arange(alone.sum())
     order = np.lexsort((time, part))
     part, time, times = np.unique(part[order], return_inverse=True)[1], time[order], np.unique(time)
@@ -88,7 +96,7 @@ def _arranged(
     return order, np.searchsorted(part, np.arange(part[-1] + 2)), spans
 
 
-def _meanings(items: Items, terms: Terms, settings: Settings, work: Work) -> Matrix | None:
+def meanings_of(items: Items, terms: Terms, settings: Settings, work: Work) -> Matrix | None:
     """Unit embeddings, and zeros for an item without one. None if none has one."""
     if items.vectors is not None:
         vectors = np.nan_to_num(items.vectors.gather(terms.items).to_numpy())

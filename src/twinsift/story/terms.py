@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -58,6 +59,24 @@ class Terms:
         return entry, row, term
 
 
+class Usage(NamedTuple):
+    """How some texts use the stems that are the columns of a `Counts`."""
+
+    stems: Ints
+    """For each, how many texts have it, have it in lower case, and prove it a name."""
+    texts: int
+    entries: int
+
+    @staticmethod
+    def of(counts: Counts, first: int = 0) -> Usage:
+        """In its own rows, from this one on."""
+        matrix, start = counts.matrix, counts.matrix.indptr[first]
+        column, traits = matrix.indices[start:], counts.traits[start:]
+        uses = column, column[traits & LOWER != 0], column[traits & PROPER != 0]
+        stems = np.stack([np.bincount(use, minlength=len(counts.keys)) for use in uses], axis=1)
+        return Usage(stems, matrix.shape[0] - first, len(column))
+
+
 def openings(title: pl.Series | None, text: pl.Series | None, settings: Settings) -> Texts:
     """The part of each item that is read."""
     start = pl.first().str.slice(0, _CHARACTERS + 1)
@@ -76,17 +95,32 @@ def read_terms(
     texts: Texts, items: Ints, days: float, known: Frequencies | None, boost: float, work: Work
 ) -> Terms:
     """`days` is the time that the items span, and a name weighs `boost` times a plain word."""
-    counts = Counts.of(lambda part: _bags(texts, items[part]), texts.batches(items), work)
+    counts = count_stems(texts, items, work)
+    return weigh(texts, items, counts, Usage.of(counts), days, known, boost)
+
+
+def count_stems(texts: Texts, items: Ints, work: Work) -> Counts:
+    return Counts.of(lambda part: _bags(texts, items[part]), texts.batches(items), work)
+
+
+def weigh(
+    texts: Texts,
+    items: Ints,
+    counts: Counts,
+    usage: Usage,
+    days: float,
+    known: Frequencies | None,
+    boost: float,
+) -> Terms:
+    """`read_terms`, where the `usage` may be that of more texts than these."""
     matrix, keys, traits = counts
     column, sort = matrix.indices, (keys & np.uint64(SORTS)).astype(np.int64)
-    lower, proper = (
-        np.bincount(column[traits & use != 0], minlength=len(keys)) for use in (LOWER, PROPER)
-    )
+    _, lower, proper = usage.stems.T
     row, (plain, weekdays) = rows_of(matrix), known_stems()
     is_name = proper + np.where(np.isin(keys, plain), -0.5, 0.5) > 2 * lower
     is_name &= (sort > 1) & (sort < SORTS)
     kinds = np.select([np.isin(keys, weekdays), is_name], [WEEKDAY, NAME], PLAIN).astype(np.uint8)
-    weights = _rarity(counts, sort, days, known) * np.where(is_name, boost, 1)
+    weights = _rarity(keys, usage, sort, days, known) * np.where(is_name, boost, 1)
     vectors = unit_rows(matrix, matrix.data**_DAMPING * weights[column]).astype(np.float32)
     opens = (traits & OPENS != 0) & (lower[column] == 0)
     opening = np.full(len(items), -1)
@@ -95,14 +129,16 @@ def read_terms(
     return Terms(vectors, keys, kinds, opening, capitals, texts, items)
 
 
-def _rarity(counts: Counts, sort: Ints, days: float, known: Frequencies | None) -> Floats:
+def _rarity(
+    keys: Hashes, usage: Usage, sort: Ints, days: float, known: Frequencies | None
+) -> Floats:
     """IDF, drawn towards what is usual: in few texts or days, a story's words are common."""
-    size = max(counts.matrix.shape[0], 1)
-    usual = 1 - np.exp(-_USUAL[sort] * counts.matrix.nnz / size)
+    size = max(usage.texts, 1)
+    usual = 1 - np.exp(-_USUAL[sort] * usage.entries / size)
     if known is not None:
-        usual = (known.at(counts.keys) + 100 * usual) / (known.texts + 100)
+        usual = (known.at(keys) + 100 * usual) / (known.texts + 100)
     trust = (0.7 - 0.3 / np.sqrt(max(days / 2, 1))) * size / (size + _FEW_TEXTS)
-    seen = (np.bincount(counts.matrix.indices, minlength=len(sort)) + 0.5) / (size + 1)
+    seen = (usage.stems[:, 0] + 0.5) / (size + 1)
     return -trust * np.log(seen) - (1 - trust) * np.log(usual.clip(max=0.99))
 
 
