@@ -9,19 +9,26 @@ from typing import Any, Self
 
 import polars as pl
 
+from twinsift.errors import SettingError
+from twinsift.io import Outputs
 from twinsift.io.cells import as_label, column_of
 from twinsift.io.marks import read_marks
 from twinsift.io.table import Found
-from twinsift.live import events, intake, tables
+from twinsift.live import events, intake, story_store, story_views, tables
 from twinsift.live.engine import Engine
 from twinsift.live.events import CursorError
 from twinsift.live.intake import Batch
 from twinsift.live.remembered import embeds, settled
 from twinsift.live.store import LISTED, Store, StoreError, listed
+from twinsift.locations import S3, destination
+from twinsift.news import checked_per_story
 from twinsift.settings import Settings
-from twinsift.settings.values import several
+from twinsift.settings.values import as_count, several
 
 __all__ = ["Batch", "CursorError", "Index", "StoreError"]
+
+_KEPT = "SELECT seq FROM items WHERE owner IS NULL AND grp = ?1"
+_HEAD = f"({_KEPT} AND seq = ?1 UNION {_KEPT} AND grp != seq)"  # The kept row of a group.
 
 
 class Index:
@@ -37,7 +44,7 @@ class Index:
 
     window: items expire once the stream is this far past their date ("6h").
     representatives: "sticky" keeps a kept item while it lives; "replace" equals a batch run.
-    stories: True also groups the items into stories.
+    stories: True also groups the items into stories, by `breadth`, `within` and `model`.
     freshness, half_life, penalty: the bonus and the penalty in an item's weight.
     """
 
@@ -111,9 +118,10 @@ class Index:
     def remove(self, ids: Any) -> int:
         """Take items out and regroup their members. Says how many of the ids were there."""
         with self._engine.writing() as state:
-            leaving = self._store.among("id", _names(ids))
+            leaving = self._store.among("id", names := _names(ids))
             self._engine.change(state, leaving=leaving)
-        return len(leaving)
+            expired = story_store.forget(self._store, names) if self.settings.stories else 0
+        return len(leaving) + expired
 
     def mark(self, pairs: Any) -> None:
         """Remember pairs of ids as "not duplicates", and part those that share a group.
@@ -159,12 +167,52 @@ class Index:
     def group(self, group: int) -> pl.DataFrame:
         """The rows of a group, or of the one that it was merged into. Empty if it is gone."""
         with self._engine.reading() as state:
-            query = "SELECT ifnull((SELECT new FROM merged_groups WHERE old = ?1), ?1)"
-            (name,) = self._store.run(query, _number(group)).fetchone()
-            kept = "SELECT seq FROM items WHERE owner IS NULL AND grp = ?1"
-            kept = f"({kept} AND seq = ?1 UNION {kept} AND grp != seq)"
-            rows = tables.standing(self._store, f"own.seq = {kept} OR own.owner = {kept}", name)
+            where = f"own.seq = {_HEAD} OR own.owner = {_HEAD}"
+            rows = tables.standing(self._store, where, self._group_now(group))
             return self._engine.shown(rows, state)
+
+    def stories(self, limit: int | None = None) -> pl.DataFrame:
+        """A row for each live story, the best first. Without that setting, each group is one."""
+        return self._snapshot().stories(_limit(limit))
+
+    def feed(self, per_story: int = 5, limit: int | None = None) -> pl.DataFrame:
+        """For so many stories, the earliest live report and then the most distinct others."""
+        return self._snapshot().feed(checked_per_story(per_story), _limit(limit))
+
+    def atom(self, per_story: int = 5, limit: int | None = None) -> bytes:
+        """The feed as an Atom document. An entry keeps its id for the life of its story."""
+        with self._engine.reading():
+            names = self._store.path.name, self._store.get("token")
+        return self._snapshot().atom(checked_per_story(per_story), _limit(limit), *names)
+
+    def story(self, story_id: int) -> pl.DataFrame:
+        """The live and the latest expired items of a story, or of the one that it was merged into.
+
+        The columns are `id`, `story`, `title`, `url`, `source`, `published` and `live`.
+        """
+        with self._engine.reading():
+            if self.settings.stories:
+                found = "story = ?", story_store.resolved(self._store, _number(story_id))
+            else:
+                found = f"seq = {_HEAD} OR owner = {_HEAD}", self._group_now(story_id)
+            return story_views.members(self._store, self.settings, *found)
+
+    def related(self, item_id: Any) -> pl.DataFrame:
+        """The `story` of an item, which may have expired. Empty if it is unknown."""
+        with self._engine.reading():
+            return self.story(story_views.story_of(self._store, self.settings, _names([item_id])))
+
+    def html(self) -> str:
+        """The report of the live items as one page. Changes can go on while it is made."""
+        from twinsift.live.page import Page  # Other uses need not import Jinja.
+
+        return Page.of(self._engine).html()
+
+    def report(self, path: str | os.PathLike[str] | S3) -> None:
+        """Write that page."""
+        target = destination(path)
+        with Outputs([], [self._store.path], [target]) as outputs:
+            outputs.write_bytes(target, self.html().encode())
 
     @property
     def cursor(self) -> int:
@@ -183,6 +231,14 @@ class Index:
             self._store.changed_elsewhere()
             self._engine.load()
 
+    def _snapshot(self) -> story_views.Snapshot:
+        with self._engine.reading():
+            return story_views.Snapshot(story_views.rows(self._store, self.settings), self.settings)
+
+    def _group_now(self, group: int) -> int:
+        query = "SELECT ifnull((SELECT new FROM merged_groups WHERE old = ?1), ?1)"
+        return int(self._store.run(query, _number(group)).fetchone()[0])
+
     def _take(self, batches: list[Batch], *, keep: bool) -> list[pl.DataFrame]:
         table = self._engine.take(pl.concat([batch.rows for batch in batches]), keep=keep)
         starts = accumulate(map(len, batches), initial=0)
@@ -192,6 +248,13 @@ class Index:
 
 def _names(ids: Any) -> list[str]:
     return as_label(column_of(several(ids))).drop_nulls().to_list()
+
+
+def _limit(value: Any) -> int | None:
+    try:
+        return None if value is None else as_count(10**9)(value)
+    except ValueError as fault:
+        raise SettingError(f"limit {fault}.") from None
 
 
 def _number(value: Any) -> int:

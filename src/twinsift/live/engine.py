@@ -6,18 +6,20 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from twinsift.errors import InputError
-from twinsift.live import tables
+from twinsift.live import events, story_change, story_store, tables
 from twinsift.live.change import Change, State
 from twinsift.live.lookup import Lookup
 from twinsift.live.rows import CONTENT, NONE
+from twinsift.live.scene import Scene
 from twinsift.live.store import LISTED, Store, listed
+from twinsift.live.story_lookup import COLUMNS, StoryLookup
 from twinsift.settings import Settings
 
 _STEPS = 2000  # With a window, one change of more steps than this costs more than two.
@@ -35,7 +37,10 @@ class Engine:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store, self.settings, self.lock = store, settings, threading.RLock()
         self._lookup: Lookup | None = None
-        self._loaded_midway = False
+        self._stories: StoryLookup | None = None
+        self._placed: list[story_store.Placed] = []
+        self._provisional = False
+        """Whether the lookups would be wrong if this transaction were undone."""
 
     @contextmanager
     def reading(self) -> Iterator[State]:
@@ -53,15 +58,20 @@ class Engine:
                     if self.store.changed_elsewhere() or wasteful:
                         self._lookup = None
                     yield state
-                self._loaded_midway &= not keep
+                self._provisional &= not keep
             finally:
-                if self._loaded_midway:  # From rows that are undone now, so it may lack others.
-                    self._lookup, self._loaded_midway = None, False
+                self._placed = []
+                if self._provisional:
+                    self._lookup, self._provisional = None, False
+
+    def lookup(self) -> Lookup:
+        """Inside `writing`."""
+        return self._lookup or self.load()
 
     def load(self, coming: pl.DataFrame = NONE) -> Lookup:
         """Make the lookup anew. The weights of `tfidf` also learn from the `coming` rows."""
         settings, store, self._lookup = self.settings, self.store, None
-        self._loaded_midway, lookup = store.has_written, Lookup(replace(settings, progress=False))
+        self._provisional, lookup = store.has_written, Lookup(replace(settings, progress=False))
         if "tfidf" in settings.match:
             lookup.learn(chain(store.scan(["title", "text"]), [coming]))
         if "image" in settings.match:
@@ -70,6 +80,10 @@ class Engine:
         wanted = "owner IS NULL" if settings.representatives == "sticky" else "true"
         for part in store.scan(lookup.columns, wanted):
             lookup.add(lookup.read(part), np.ones(len(part), np.bool_), part["seq"].to_numpy())
+        if settings.stories:
+            self._stories = StoryLookup(settings)
+            for part in store.scan(COLUMNS, "owner IS NULL"):
+                self._stories.add(part)
         self._lookup = lookup
         return lookup
 
@@ -91,7 +105,20 @@ class Engine:
         if write:
             change.write(scene)
             lookup.holds_for -= len(new)
+        if self._stories and len(scene.seq):
+            self._change_stories(self._stories, scene, state, write)
         return tables.answers(scene)
+
+    def _change_stories(self, lookup: StoryLookup, scene: Scene, state: State, write: bool) -> None:
+        self._placed.append(placed := story_change.decide(self.store, lookup, scene))
+        if not write:
+            return
+        self._provisional = True
+        story_change.write(self.store, lookup, scene, placed)
+        if placed.merges:
+            told = events.of_merged_stories(placed.merges)
+            state.cursor = events.record(self.store, told, state.cursor, state.live)
+            self.store.put("state", asdict(state))
 
     def take(self, rows: pl.DataFrame, *, keep: bool) -> pl.DataFrame:
         """Add rows in one transaction, or only say how they would stand."""
@@ -104,7 +131,11 @@ class Engine:
             return self.shown(pl.concat([pl.DataFrame(schema=tables.STANDING), *found]), state)
 
     def shown(self, standing: pl.DataFrame, state: State) -> pl.DataFrame:
-        return tables.table(standing, self.settings, state.clock.time, now())
+        table = tables.table(standing, self.settings, state.clock.time, now())
+        if not self.settings.stories:
+            return table
+        seq, written = standing["seq"].to_numpy(), self.store.has_written
+        return table.hstack(story_store.columns(self.store, seq, self._placed, written=written))
 
     def _take(self, rows: pl.DataFrame, state: State, write: bool) -> pl.DataFrame:
         known = self.store.among("id", rows["id"].to_list())

@@ -41,6 +41,10 @@ def of(scene: Scene) -> pl.DataFrame:
     return pl.DataFrame([_TYPES.gather(kind), *own, group, *owner, into])
 
 
+def of_merged_stories(merges: dict[int, int]) -> pl.DataFrame:
+    return pl.DataFrame({"type": _TYPES[MERGED], "story": [*merges], "into": [*merges.values()]})
+
+
 def record(store: Store, events: pl.DataFrame, cursor: int, live: int) -> int:
     """Append these, and give the new cursor. The log keeps a few events for each live item."""
     if len(events):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import uuid
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from datetime import timedelta
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from twinsift.errors import SettingError
+from twinsift.live import story_store
 from twinsift.live.store import Store
 from twinsift.settings import Settings
 
@@ -45,7 +47,8 @@ def settled(store: Store, given: Mapping[str, Any]) -> Settings:
             )
     model = _identity(settings)
     if not stored:
-        store.create(window=settings.window is not None)
+        store.create(window=settings.window is not None, more=story_store.TABLES * settings.stories)
+        store.put("token", uuid.uuid4().hex)  # Keeps its Atom ids from those of another index.
         store.put("settings", now)
         store.put("model", model)
     elif store.get("model") != model:
@@ -59,7 +62,8 @@ def settled(store: Store, given: Mapping[str, Any]) -> Settings:
 
 def embeds(settings: Settings) -> bool:
     """Whether the index runs the text model."""
-    wanted = "semantic" in settings.match or (settings.stories and settings.model != "none")
+    words_alone = isinstance(settings.model, str) and settings.model.lower() == "none"
+    wanted = "semantic" in settings.match or (settings.stories and not words_alone)
     return wanted and settings.vectors is None
 
 
