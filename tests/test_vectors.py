@@ -68,7 +68,7 @@ def test_every_pair_is_found_and_no_other(size, dimensions, threshold):
 def test_large_inputs_are_screened_by_short_bounds():
     vectors = clustered(np.random.default_rng(0), 2100, 384)
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    bounds = vectorjoin.bounds_of(unit, 0.92)
+    bounds = vectorjoin.best_bound(unit, 0.92)(unit)
     assert bounds.shape[1] < 384
     assert (bounds @ bounds.T >= cosines(vectors) - 1e-5).all()
 

@@ -44,7 +44,7 @@ class Clock:
 
 def stretches(dates: list[int | None], window: int) -> list[int]:
     """Where to cut a run of rows so that only late ones expire before their stretch ends."""
-    cuts, earliest, latest = [], NEVER, -NEVER
+    cuts, earliest, latest = list[int](), NEVER, -NEVER
     for at, date in enumerate(dates):
         if date is not None and date >= latest - window:
             if date > earliest + window:

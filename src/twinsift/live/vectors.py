@@ -19,6 +19,8 @@ _PROBES_A_JOB = 4 * GROUP
 class Vectors:
     """The exact vector join, over arrays that grow. Probes lie in the room after the members."""
 
+    _vectors: vectorjoin.Vectors
+
     def __init__(self, threshold: float, work: Work) -> None:
         self._threshold, self._work = threshold, work
         self._keys, self._count, self._fitted = np.zeros(0, np.int64), 0, 0
