@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from twinsift.cli import calibrate, corpus, dedupe, evaluate, index, stories
+from twinsift.cli import calibrate, corpus, dedupe, evaluate, index, serve, stories
 from twinsift.cli.flags import Parser, Version
 from twinsift.errors import Error
 
@@ -21,6 +21,7 @@ def parser() -> Parser:
     dedupe.declare(commands.add_parser("dedupe", help="drop copies and near copies"))
     stories.declare(commands.add_parser("stories", help="group news into stories"))
     index.declare(commands.add_parser("index", help="deduplicate a stream into one file"))
+    serve.declare(commands.add_parser("serve", help="serve an index over HTTP"))
     evaluate.declare(commands.add_parser("evaluate", help="score stories or groups against labels"))
     calibrate.declare(commands.add_parser("calibrate", help="choose a threshold from labels"))
     corpus.declare(commands.add_parser("corpus", help="keep word counts by day, and export them"))

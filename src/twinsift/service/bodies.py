@@ -1,0 +1,92 @@
+"""A stranger's JSON as items, and frames as JSON."""
+
+from __future__ import annotations
+
+import re
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from twinsift.errors import InputError
+from twinsift.io.records import _parse
+from twinsift.io.table import Found, fold, quoted
+from twinsift.io.writers import json_lines
+from twinsift.live import Batch, Index
+from twinsift.settings import Settings
+
+Item = dict[str, Any]
+_ROW = re.compile(r"the input row (\d+) \(counting from 0\),? ")
+_CONTENT = ("text", "title", "html", "url", "image")
+
+
+class ItemError(InputError):
+    """One item of a request cannot be taken. `at` is its place."""
+
+    def __init__(self, items: list[Any], at: int, problem: str) -> None:
+        given = items[at].get("id") if isinstance(items[at], dict) else None
+        named = "" if given is None else f", id {quoted([given])}"
+        super().__init__(f"Item {at} (counting from 0{named}): {problem}")
+        self.at = at
+
+
+def column(settings: Settings, role: str) -> str:
+    """The name of the field that plays this part, such as "time"."""
+    return getattr(settings, role) or role.replace("time", "published")
+
+
+def array_in(data: bytes) -> list[Any]:
+    values = values_in(data, "The body")
+    if len(values) != 1 or not isinstance(values[0], list):
+        raise InputError('The body must be one JSON array, such as [{"id": 1, "text": "Red fox"}].')
+    return values[0]
+
+
+def values_in(data: bytes, name: str) -> list[Any]:
+    try:
+        return _parse(name, data.decode())
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8. Encode it so.") from None
+
+
+def checked(index: Index, values: list[Any], *, private: bool = False) -> Batch:
+    """As `Index.check`, of one or more items that name no file on this machine."""
+    items = _items(values, index.settings)
+    try:
+        return index.check(items, found=Found(private or index.settings.allow_private))
+    except InputError as fault:
+        if row := _ROW.match(str(fault)):
+            raise ItemError(items, int(row[1]), str(fault)[row.end() :]) from None
+        raise
+
+
+def _items(values: list[Any], settings: Settings) -> list[Item]:
+    # The library would look a bare string up on the disk, and say if it is a file.
+    items = [{column(settings, "text"): each} if type(each) is str else each for each in values]
+    for at, item in enumerate(items):
+        if type(item) is not dict:
+            raise ItemError(items, at, f"{quoted([item])} is no item. Send an object or a string.")
+    keys = {key: fold(key) for key in set(chain.from_iterable(items))}
+
+    def spellings(*roles: str) -> set[str]:
+        names = {fold(column(settings, role)) for role in roles}
+        return {key for key, folded in keys.items() if folded in names}
+
+    content = spellings(*_CONTENT, *["vectors"] * bool(settings.vectors))
+    for at, item in enumerate(items):
+        if content.isdisjoint(item):
+            fields = quoted([column(settings, role) for role in _CONTENT])
+            raise ItemError(items, at, f"it has nothing to compare. Give it one of {fields}.")
+    for names, refused, mend in (
+        (spellings("id"), (dict, list, bool, float), "a string or a whole number"),
+        (spellings("text", "title", "html", "url"), (dict, list), "a string"),
+    ):
+        for key in names:
+            for at, item in enumerate(items):
+                if type(item.get(key)) in refused:
+                    raise ItemError(items, at, f"{quoted([key])} must be {mend}.")
+    return items
+
+
+def json_array(frame: pl.DataFrame) -> bytes:
+    return b"[%s]" % b"".join(json_lines(frame)).rstrip().replace(b"\n", b",")
