@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
@@ -102,9 +103,10 @@ class Index:
         """
         if isinstance(items, Batch):
             return items
-        batch, cells = intake.read(
-            [items] if isinstance(items, dict) else items, self.settings, found
-        )
+        reading = self.settings
+        if reading.stories and reading.vectors is not None:  # They are read if a rule asks.
+            reading = replace(reading, match={**reading.match, "semantic": 1.0})
+        batch, cells = intake.read([items] if isinstance(items, dict) else items, reading, found)
         if not cells and not embeds(self.settings):
             return batch
         with self._engine.reading():

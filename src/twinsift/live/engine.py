@@ -102,18 +102,18 @@ class Engine:
             lookup = self.load(new)
         change = Change(self.store, lookup, state, now())
         scene = change.decide(new, leaving, loosened)
+        stories = self._stories if len(scene.seq) else None
+        if stories:  # While the rows that leave are still stored: a new one may follow on them.
+            self._placed.append(story_change.decide(self.store, stories, scene))
         if write:
             change.write(scene)
             lookup.holds_for -= len(new)
-        if self._stories and len(scene.seq):
-            self._change_stories(self._stories, scene, state, write)
+        if write and stories:
+            self._write_stories(stories, scene, state)
         return tables.answers(scene)
 
-    def _change_stories(self, lookup: StoryLookup, scene: Scene, state: State, write: bool) -> None:
-        self._placed.append(placed := story_change.decide(self.store, lookup, scene))
-        if not write:
-            return
-        self._provisional = True
+    def _write_stories(self, lookup: StoryLookup, scene: Scene, state: State) -> None:
+        placed, self._provisional = self._placed[-1], True
         story_change.write(self.store, lookup, scene, placed)
         if placed.merges:
             told = events.of_merged_stories(placed.merges)

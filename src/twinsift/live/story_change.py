@@ -24,7 +24,11 @@ from twinsift.story.digest import firsts
 from twinsift.story.evidence import Weights
 
 _SAMPLE = 32  # So many of its latest reports stand for a story, beside those near a new one.
-_MOST = 0.5
+# The share of a story that a cluster must hold to join it, and to merge it with another. With less
+# to join, one stray report after another would drag a story off its subject.
+_TO_JOIN, _TO_MERGE = 1 / 3, 1 / 2
+# Stories that were kept apart can merge later, but none can be split, so links need more here.
+_WEIGHTS = Weights(threshold=1.1 * Weights.threshold)
 
 
 def decide(store: Store, lookup: StoryLookup, scene: Scene) -> Placed:
@@ -76,12 +80,14 @@ def _placed(store: Store, lookup: StoryLookup, new: pl.DataFrame) -> tuple[Ints,
     names, story = np.unique(near["story"].to_numpy(), return_inverse=True)
     shares, count = np.unique(story * len(rows) + labels[: len(near)], return_counts=True)
     story, label = np.divmod(shares, len(rows))
-    # A cluster goes to the story that holds most of it, or else is named by its first row.
+    # A cluster goes to the story that holds most of it, or else is named by its first new row.
     heir, main = np.zeros(len(rows), np.int64), firsts(label, -count)
-    clusters, first = np.unique(labels, return_index=True)
-    heir[clusters] = rows["seq"].to_numpy()[first]
+    clusters, first = np.unique(labels[len(near) :], return_index=True)
+    heir[clusters] = new["seq"].to_numpy()[first]
+    share = count / np.bincount(story, count)[story]
+    main = main[share[main] > _TO_JOIN]
     heir[label[main]] = names[story[main]]
-    most = np.flatnonzero(count > _MOST * np.bincount(story, count)[story])
+    most = np.flatnonzero(share > _TO_MERGE)
     partner = np.zeros_like(heir)
     partner[label[most]] = names[story[most]]
     return heir[labels[len(near) :]], np.stack([names[story[most]], partner[label[most]]])
@@ -97,7 +103,7 @@ def _clustered(lookup: StoryLookup, rows: pl.DataFrame, known: int) -> Ints:
     items = Items(rows["seq"], vectors=vectors, time=rows["published"], within=within)
     # An undated item is live by its arrival, so the window is no reason to leave it alone.
     order, _, spans = reports.arranged(items, everyone, terms, settings, link_undated=True)
-    weights = reports.eased(Weights(), settings.breadth, len(lookup.slots) + len(rows) - known)
+    weights = reports.eased(_WEIGHTS, settings.breadth, len(lookup.slots) + len(rows) - known)
     meanings = None if vectors is None else reports.meanings_of(items, terms, settings, lookup.work)
     return graph.cluster(terms, meanings, days_of(rows), order, spans, weights, lookup.work)
 

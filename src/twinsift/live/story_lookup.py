@@ -27,7 +27,7 @@ from twinsift.work import Work
 COLUMNS = ["published", "within", "headline", "title", "text"]
 """Those that it reads, beside `seq`."""
 _NEIGHBOURS, _TERMS, _POSTINGS = 16, 32, 300
-_FAINT = 0.05  # A report with a lower cosine than this is not worth fetching.
+_FAINT = 0.1  # A report with a lower cosine than this is not worth fetching.
 _DATES_SAMPLED, _ROWS_A_JOB = 1000, 1000
 _POSTING = np.dtype([("slot", np.int32), ("weight", np.float32)])
 

@@ -107,6 +107,6 @@ class Snapshot:
 
     def atom(self, per_story: int, limit: int | None, name: str, token: str) -> bytes:
         """An entry's id follows its `origin`, which here is no item: those expire."""
-        nothing = dict.fromkeys(("title", "text", "published"), pl.lit(None, pl.String))
-        origin = pl.struct(url=pl.lit(f"{token} ") + pl.col("story").cast(pl.String), **nothing)
+        nothing = (pl.lit(None, pl.String).alias(name) for name in ("title", "text", "published"))
+        origin = pl.struct(*nothing, url=pl.lit(f"{token} ") + pl.col("story").cast(pl.String))
         return atom(self.feed(per_story, limit).with_columns(origin=origin), name)
