@@ -36,7 +36,7 @@ class Feed:
 
     def poll(self) -> None:
         found = self._notes.run("SELECT memory FROM feeds WHERE key = ?", self._key)
-        conditions, seen = json.loads(found[0][0]) if found else ({}, {})
+        conditions, seen = json.loads(found[0][0] if found else "[{}, {}]")
         with _FETCHING, Client(self._index.settings) as client:
             private = client.trusts(self._url)
             response = client.follow(self._url, private, conditions)[-1]

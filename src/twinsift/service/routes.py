@@ -84,13 +84,12 @@ def _items(app: FastAPI, index: Index, buffer: Buffer) -> None:
         items = array_in(body)
         return _json(index.query(checked(index, items)) if items else [])
 
-    @app.get("/items/{id:path}/related", response_model=list[schemas.Article], **found)
+    @app.get("/items/{id:path}/related", response_model=list[schemas.Member], **found)
     def related(id: str, request: Request) -> Response:
-        """The other articles of an item's story, expired ones too."""
+        """The articles of an item's story. With `--stories`, expired ones too."""
         if not request.scope["raw_path"].endswith(b"/related"):
             return item(f"{id}/related")  # That slash was escaped, and so is a part of the id.
-        articles = index.related(id)
-        return _json(articles if id in index else _some(articles, "item", id))
+        return _json(_some(index.related(id), "item", id))
 
     @app.get("/items/{id:path}", response_model=schemas.Found, **found)
     def item(id: str) -> Response:
@@ -139,19 +138,19 @@ def _items(app: FastAPI, index: Index, buffer: Buffer) -> None:
 
 
 def _stories(app: FastAPI, index: Index) -> None:
-    articles = list[schemas.Article]
+    either = faults() | {200: {"content": {_ATOM: {}}}}
 
     @app.get("/stories", response_model=list[schemas.Story], responses=faults())
     def stories(limit: Count = 1000) -> Response:
         """The live stories. Without `--stories`, each group counts as one."""
         return _json(index.stories(limit=limit))
 
-    @app.get("/stories/{id}", response_model=articles, responses=faults(404))
+    @app.get("/stories/{id}", response_model=list[schemas.Member], responses=faults(404))
     def story(id: int) -> Response:
         """The articles of a story, or of the one that it was merged into."""
         return _json(_some(index.story(id), "story", id))
 
-    @app.get("/feed", response_model=articles, responses=faults() | {200: {"content": {_ATOM: {}}}})
+    @app.get("/feed", response_model=list[schemas.Entry], responses=either)
     def feed(
         request: Request,
         per_story: Count = 5,

@@ -66,15 +66,49 @@ class Found(Row):
 
 
 class Story(_Open):
-    """A story, with the columns of `Stories.stories`."""
+    """The reports of one event."""
 
+    rank: int
     story: int
+    headline: str | None
+    story_size: int
+    reports: int
+    """Its items that are no duplicates."""
+    first: datetime | None
+    last: datetime | None
+    sources: list[str]
+    terms: list[str]
+    entities: list[str]
 
 
-class Article(Item):
+class _Article(_Open):
+    id: Id
+    story: int
+    title: str | None
+    url: str | None
+    source: str | None
+    published: datetime | None
+
+
+class Member(_Article):
     """An item of a story."""
 
-    story: int | None = None
+    live: bool
+    """False once it has expired."""
+
+
+class Entry(_Article):
+    """An item that the feed shows."""
+
+    rank: int
+    """Of its story."""
+    headline: str | None
+    story_size: int
+    position: int
+    """Its place among those that are shown of its story, from 1."""
+    text: str | None
+    more: int
+    """How many of the story's items are not shown."""
 
 
 class Event(_Open):

@@ -1,0 +1,91 @@
+"""The consumer and the publisher, against a real Redis."""
+
+import json
+import shutil
+
+import pytest
+from running import Redis, Service, until
+
+import twinsift
+
+ITEMS = "twinsift:items"
+
+
+@pytest.fixture
+def redis(tmp_path):
+    if not shutil.which("redis-server"):
+        pytest.skip("redis-server is not on PATH")
+    server = Redis(tmp_path)
+    server.start()
+    yield server
+    server.kill()
+
+
+def test_messages_are_stored_once_or_set_aside(redis, tmp_path):
+    messages = [
+        {"id": "a", "text": "red fox"},
+        {"item": json.dumps({"id": 7, "text": "Red fox!"})},
+        {"item": "{"},
+        {"text": "blue owl"},
+        {"id": "b", "text": "grey heron", "published": "soon"},
+        {"id": "c", "text": "first draft"},
+        {"id": "c", "text": "second draft"},
+    ]
+    names = [redis.client.xadd(ITEMS, each) for each in messages]
+    # Another consumer took four of them, and died.
+    redis.client.xgroup_create(ITEMS, "twinsift", "0")
+    redis.client.xreadgroup("twinsift", "dead", {ITEMS: ">"}, 4)
+    with Service(tmp_path, "--redis", redis.url) as service:
+        until(redis.is_done)
+        rejected = redis.stream("rejected")
+        assert [each["twinsift:message"] for each in rejected] == [names[2], names[4]]
+        assert rejected[1]["text"] == "grey heron" and "soon" in rejected[1]["twinsift:error"]
+        assert service.get("/items/7").json()["duplicate_of"] == "a"
+        assert service.get("/items/c").json()["item"]["text"] == "second draft"
+        redis.client.xgroup_setid(ITEMS, "twinsift", "0")
+        until(redis.is_done)
+        assert service.metric("twinsift_live_items") == 4 and service.has(f"redis:{names[3]}")
+        service.add({"id": "last", "text": "green finch"})
+        assert service.stop() == 0
+    with twinsift.Index(service.db) as index:
+        events = [{name: str(value) for name, value in e.items()} for e in index.events()]
+    assert redis.stream("events") == events and events[-1]["id"] == "last"
+
+
+def test_a_message_is_not_acknowledged_before_it_is_written(redis, tmp_path):
+    redis.client.xadd(ITEMS, {"id": "a", "text": "red fox"})
+    with Service(tmp_path, "--redis", redis.url, "--buffer-interval", "1h") as service:
+        until(lambda: service.has("a"))
+    assert redis.client.xpending(ITEMS, "twinsift")["pending"] == 1
+    redis.kill()
+
+    with Service(tmp_path, "--redis", redis.url) as service:
+        until(lambda: "redis" in service.get("/health").json()["failing"])
+        assert not service.has("a")
+        redis.start()
+        until(lambda: redis.is_done() and redis.stream("events"))
+
+        redis.kill()
+        service.add({"id": "b", "text": "blue owl"})
+        redis.start()
+        redis.client.xadd(ITEMS, {"id": "c", "text": "red fox"})
+        until(lambda: len(redis.stream("events")) >= 3)
+        assert [event["id"] for event in redis.stream("events")] == ["a", "b", "c"]
+
+        redis.client.flushall()  # As after a restart that kept nothing.
+        redis.client.xadd(ITEMS, {"id": "d", "text": "grey heron"})
+        until(lambda: len(redis.stream("events")) >= 4)
+        assert [event["id"] for event in redis.stream("events")] == ["a", "b", "c", "d"]
+        until(lambda: service.get("/health").json()["status"] == "ok")
+
+
+def test_events_that_the_index_has_dropped_are_a_gap(redis, tmp_path):
+    with twinsift.Index(tmp_path / "news.db") as index:
+        for _ in range(2):
+            index.remove(index.add([{"id": at, "text": "fox"} for at in range(1200)])["id"])
+        oldest, newest = index.events()[0]["cursor"], index.cursor
+    with Service(tmp_path, "--redis", redis.url) as service:
+        assert service.get("/events?after=0").status_code == 410
+        events = until(lambda: redis.stream("events"))
+    assert events[0] == {"cursor": str(oldest - 1), "type": "gap"}
+    assert [int(event["cursor"]) for event in events[1:]] == [*range(oldest, newest + 1)]
