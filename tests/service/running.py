@@ -2,11 +2,12 @@
 
 import os
 import re
+import resource
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx2
 import redis
@@ -54,6 +55,14 @@ class Service(httpx2.Client):
     def stop(self):
         self.process.terminate()
         return self.process.wait()
+
+    @contextmanager
+    def on_a_full_disk(self):
+        """No file may be written past its first page, in which the log still has room."""
+        usual = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (4096, usual[1]))
+        yield
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, usual)
 
     def add(self, *items):
         answer = self.post("/items", json=items)

@@ -1,6 +1,5 @@
 """Writes that wait, fail or are cut off."""
 
-import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -52,15 +51,3 @@ def test_a_batch_that_fails_spares_its_neighbours(tmp_path):
         assert a.result()["keep"].item() and c.result()["duplicate_of"].item() == "a"
         with pytest.raises(twinsift.InputError, match="2 and 3 numbers"):
             b.result()
-
-
-def test_a_full_disk_answers_503_and_what_was_answered_survives_a_kill(tmp_path):
-    with Service(tmp_path) as service:
-        service.add(*items(1))
-        usual = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (4096, usual[1]))
-        assert service.post("/items", json=items(2)).status_code == 503
-        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, usual)
-        service.add(*items(3))
-    with twinsift.Index(service.db) as index:
-        assert index.table()["id"].to_list() == [1, 3]

@@ -203,6 +203,12 @@ def test_the_report_says_when_it_is_out_of_date(service):
         assert "latecomer" in page.text_content("#data") and page.is_hidden("#outdated")
 
 
+def test_a_cursor_that_is_too_old_is_gone(service):
+    for word in ("one", "two", "three", "four", "five"):
+        service.add(*({"id": f"e{at}", "text": f"{word} {at}"} for at in range(600)))
+    assert service.get("/events?after=0").status_code == 410
+
+
 def test_a_token_writes_as_a_bearer_and_reads_as_a_password(tmp_path):
     with Service(tmp_path, TWINSIFT_TOKEN="open sesame") as service:
         assert service.get("/health").json() == {"status": "ok", "failing": []}

@@ -7,6 +7,8 @@ import pytest
 from running import Redis, Service, until
 
 import twinsift
+from twinsift.service.options import Options
+from twinsift.service.streams import Publisher
 
 ITEMS = "twinsift:items"
 
@@ -52,17 +54,16 @@ def test_messages_are_stored_once_or_set_aside(redis, tmp_path):
     assert redis.stream("events") == events and events[-1]["id"] == "last"
 
 
-def test_a_message_is_not_acknowledged_before_it_is_written(redis, tmp_path):
+def test_nothing_is_lost_to_a_full_disk_or_a_restart_of_redis(redis, tmp_path):
     redis.client.xadd(ITEMS, {"id": "a", "text": "red fox"})
-    with Service(tmp_path, "--redis", redis.url, "--buffer-interval", "1h") as service:
-        until(lambda: service.has("a"))
-    assert redis.client.xpending(ITEMS, "twinsift")["pending"] == 1
     redis.kill()
-
     with Service(tmp_path, "--redis", redis.url) as service:
         until(lambda: "redis" in service.get("/health").json()["failing"])
-        assert not service.has("a")
-        redis.start()
+        with service.on_a_full_disk():
+            assert service.post("/items", json=["refused"]).status_code == 503
+            redis.start()
+            until(lambda: "redis: Cannot use the index" in service.log)
+            assert redis.client.xpending(ITEMS, "twinsift")["pending"] == 1
         until(lambda: redis.is_done() and redis.stream("events"))
 
         redis.kill()
@@ -84,8 +85,7 @@ def test_events_that_the_index_has_dropped_are_a_gap(redis, tmp_path):
         for _ in range(2):
             index.remove(index.add([{"id": at, "text": "fox"} for at in range(1200)])["id"])
         oldest, newest = index.events()[0]["cursor"], index.cursor
-    with Service(tmp_path, "--redis", redis.url) as service:
-        assert service.get("/events?after=0").status_code == 410
-        events = until(lambda: redis.stream("events"))
+        Publisher(redis.client, index, Options()).step()
+    events = redis.stream("events")
     assert events[0] == {"cursor": str(oldest - 1), "type": "gap"}
     assert [int(event["cursor"]) for event in events[1:]] == [*range(oldest, newest + 1)]

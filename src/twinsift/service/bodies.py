@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
 from twinsift.errors import InputError
 from twinsift.io.records import _parse
@@ -43,6 +45,9 @@ def array_in(data: bytes) -> list[Any]:
 
 
 def values_in(data: bytes, name: str) -> list[Any]:
+    # This parser is the quicker. The library's also takes lone surrogates, and words the faults.
+    with suppress(ValueError):
+        return [from_json(data, cache_strings="keys")]
     try:
         return _parse(name, data.decode())
     except UnicodeDecodeError:

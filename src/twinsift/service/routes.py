@@ -138,7 +138,8 @@ def _items(app: FastAPI, index: Index, buffer: Buffer) -> None:
 
 
 def _stories(app: FastAPI, index: Index) -> None:
-    either = faults() | {200: {"content": {_ATOM: {}}}}
+    either = faults()
+    either[200] = {"content": {_ATOM: {}}}
 
     @app.get("/stories", response_model=list[schemas.Story], responses=faults())
     def stories(limit: Count = 1000) -> Response:
