@@ -71,6 +71,7 @@ def test_marks_part_a_group(service):
         ({"id": "bad", "txet": "owl"}, "nothing to compare"),
         ({"id": "bad", "text": ["owl"]}, '"text" must be a string'),
         ({"id": [1], "text": "owl"}, '"id" must be a string or a whole number'),
+        ({"id": "a\0b", "text": "owl"}, "NUL"),
         ({"text": "owl"}, "the id is missing"),
         (None, "is no item"),
     ],

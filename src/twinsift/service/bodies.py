@@ -90,6 +90,11 @@ def _items(values: list[Any], settings: Settings) -> list[Item]:
             for at, item in enumerate(items):
                 if type(item.get(key)) in refused:
                     raise ItemError(items, at, f"{quoted([key])} must be {mend}.")
+    for key in spellings("id"):
+        for at, item in enumerate(items):
+            # SQLite's JSON ends a string there, so the index could never find the item again.
+            if type(given := item.get(key)) is str and "\0" in given:
+                raise ItemError(items, at, "its id has a NUL character. Leave that out.")
     return items
 
 
