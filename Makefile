@@ -22,7 +22,7 @@ lint: .venv/has-dev
 # DATA is a folder of corpora: see docs/benchmarks.md.
 bench: .venv/has-bench
 	$(if $(DATA),,$(error Name the corpora: make bench DATA=folder))
-	for name in near cliffs command vectors embedding report stories_speed; do \
+	for name in near cliffs command vectors embedding report stories_speed live service; do \
 		$(BIN)/python benchmarks/$$name.py $(DATA)/corpora || exit; \
 	done
 	$(BIN)/python benchmarks/quality.py $(DATA)/pairs

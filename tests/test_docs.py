@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from twinsift import batch, evaluation, news
+from twinsift import batch, evaluation, live, news
 from twinsift.calibration import pipeline
 from twinsift.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
     ROOT / "README.md",
-    *(ROOT / f"docs/{name}.md" for name in ("guide", "calibrate", "stories")),
+    *(ROOT / f"docs/{name}.md" for name in ("guide", "calibrate", "stories", "index")),
 ]
 
 
@@ -43,11 +43,11 @@ def test_command_examples(block, capsys):
     command, shown = block.split("\n", 1)
     assert main(shlex.split(command)[2:]) == 0
     printed = capsys.readouterr().err
-    printed = printed[re.search("Found|Kept|Scored", printed).start() :]
+    printed = printed[re.search("Found|Kept|Scored|Took", printed).start() :]
     assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
-@pytest.mark.parametrize("module", [batch, pipeline, news, evaluation])
+@pytest.mark.parametrize("module", [batch, pipeline, news, evaluation, live])
 def test_docstring_examples(module):
     outcome = doctest.testmod(module)
     assert outcome.attempted and not outcome.failed
@@ -59,6 +59,10 @@ def test_docstring_examples(module):
         ("dedupe", "reference"),
         ("calibrate", "calibrate"),
         ("stories", "stories reference"),
+        ("index add", "index reference stories"),
+        ("index export", "index"),
+        ("index events", "index"),
+        ("serve", "service index reference stories"),
         ("evaluate", "stories"),
         ("corpus add", "corpus reference"),
         ("corpus export", "corpus"),

@@ -64,7 +64,7 @@ def read_json(
     """
     if (read := _read_flat_columns(data, id_name)) is not None:
         return _lines_table(name, *read, again)
-    values = _parse(name, data.decode())
+    values = parse_json(name, data.decode())
     rows = _rows_in(name, values[0], wanted) if len(values) == 1 else values
     return replace(
         table_of(name, rows),
@@ -143,7 +143,7 @@ def _too_deep(level: Sequence[Any], inner: Callable[[Any], Iterable[Any]]) -> bo
     return bool(level)
 
 
-def _parse(name: str, text: str) -> list[Any]:
+def parse_json(name: str, text: str) -> list[Any]:
     """Each JSON value in the text."""
     decode = json.JSONDecoder().raw_decode
     values, at = [], 0

@@ -11,7 +11,7 @@ import polars as pl
 from pydantic_core import from_json
 
 from twinsift.errors import InputError
-from twinsift.io.records import _parse
+from twinsift.io.records import parse_json
 from twinsift.io.table import Found, fold, quoted
 from twinsift.io.writers import json_lines
 from twinsift.live import Batch, Index
@@ -49,7 +49,7 @@ def values_in(data: bytes, name: str) -> list[Any]:
     with suppress(ValueError):
         return [from_json(data, cache_strings="keys")]
     try:
-        return _parse(name, data.decode())
+        return parse_json(name, data.decode())
     except UnicodeDecodeError:
         raise InputError(f"{name} is not UTF-8. Encode it so.") from None
 
