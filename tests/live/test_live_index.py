@@ -345,3 +345,30 @@ def test_the_commands(tmp_path, capsys, monkeypatch):
         "removed",
         "promoted",
     ]
+
+
+def test_an_id_with_a_nul_is_refused_and_names_no_other_item(open_index):
+    index = open_index()
+    index.add([{"id": "a", "text": TEXT}])
+    assert "a\0b" not in index
+    assert (index.remove("a\0b"), len(index)) == (0, 1)
+    with pytest.raises(twinsift.InputError, match=r"row 1 .* NUL"):
+        index.add([{"id": name, "text": TEXT} for name in ("b", "a\0b")])
+
+
+@pytest.mark.parametrize("representatives", ["sticky", "replace"])
+@pytest.mark.parametrize(
+    "ascending",
+    [
+        (1.234, 2, 10),
+        (-2.5, 0, 1e30),
+        (2**62, 2**62 + 1, 2**62 + 2),
+        ("1999-01-01", "2024-01-01", "2024-01-01 08:00:00.5"),
+        (None, "2024-01-01", "high", 3),
+    ],
+)
+def test_ranks_that_came_in_different_calls_can_be_compared(ascending, representatives, open_index):
+    index = open_index(keep="max:votes", representatives=representatives)
+    one_by_one(index, [{"text": TEXT, "votes": votes} for votes in (ascending[0], *ascending)])
+    index.remove(0)
+    assert index.table().filter("keep")["id"].to_list() == [len(ascending)]

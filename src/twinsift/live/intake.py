@@ -98,6 +98,8 @@ def _named(ids: pl.Series) -> pl.Series:
         raise CellError(
             names.is_null().arg_true()[0], "the id is missing. Give one to all, or none."
         )
+    if len(unfindable := names.str.contains("\0", literal=True).arg_true()):
+        raise CellError(unfindable[0], "the id has a NUL character. Leave that out.")
     return names
 
 

@@ -11,7 +11,6 @@ import polars as pl
 
 from twinsift.arrays import Matrix
 from twinsift.io.pictures import named_pictures
-from twinsift.io.ranks import as_ranks
 from twinsift.items import Items
 from twinsift.settings import Settings
 
@@ -97,7 +96,7 @@ def items_of(rows: pl.DataFrame, settings: Settings, memo: dict[Any, Any]) -> It
     if settings.within:
         fields["within"] = rows["within"]
     if settings.rank_column:
-        fields["rank"] = as_ranks(rows["rank"])
+        fields["rank"] = _ranks(rows["rank"])
     if "image" in settings.match:
         fields["image"] = picture_cells(rows["image"].set(rows["failure"].is_not_null(), None))
     if "semantic" in settings.match and settings.vectors is not None:
@@ -107,6 +106,15 @@ def items_of(rows: pl.DataFrame, settings: Settings, memo: dict[Any, Any]) -> It
     if "semantic" in settings.match and settings.vectors is None:
         _remember(items, rows, settings)
     return items
+
+
+def _ranks(labels: pl.Series) -> pl.Series:
+    """Each was read with its own batch, so they may be of any kinds. Numbers are the highest."""
+    number = labels.cast(pl.Float64, strict=False)
+    whole = labels.cast(pl.Int128, strict=False)  # Floats tie numbers of over 15 digits.
+    text = labels.set(number.is_not_null(), "")  # Times are spelt so that they sort as text.
+    keys = pl.DataFrame({"number": number.fill_null(-np.inf), "whole": whole, "text": text})
+    return keys.to_struct().rank("dense").set(labels.is_null(), None)
 
 
 def _remember(items: Items, rows: pl.DataFrame, settings: Settings) -> None:

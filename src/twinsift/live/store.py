@@ -50,7 +50,10 @@ class StoreError(Error):
 
 
 def listed(values: Any) -> str:
-    return json.dumps(values.tolist() if hasattr(values, "tolist") else [*values])
+    values = values.tolist() if hasattr(values, "tolist") else [*values]
+    if "\\u0000" in (text := json.dumps(values)):  # SQLite may end a string there. No id has one.
+        return json.dumps([value for value in values if "\0" not in str(value)])
+    return text
 
 
 class Store:
@@ -182,11 +185,11 @@ class Store:
             while len(rows := coming.result()):
                 fits = int(size * _BYTES_A_PART / rows.estimated_size()) + 1
                 size = min(8 * size, _ROWS_A_PART, fits)
-                coming = reader.submit(read, schema, query, rows["seq"][-1], size)
+                coming = reader.submit(read, schema, query, rows["seq"].max(), size)
                 yield filled(rows.to_dict(), len(rows), SCHEMA | schema)
 
     def _joined(self, schema: dict[str, Any], query: str, *values: Any) -> pl.DataFrame:
-        """As `frame`, but several times as fast, for no cell becomes a Python object."""
+        """As `frame`, but in any order, and several times as fast: no cell is a Python object."""
         mark = f"\x1f{secrets.token_urlsafe(6)}"
         columns = ", ".join(f"group_concat(ifnull({name}, ''), '{mark}')" for name in schema)
         try:
