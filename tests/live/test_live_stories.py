@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -162,11 +163,28 @@ def test_breadth_narrows_the_stories(open_stories):
 def test_stored_vectors_count(open_stories):
     def size(name, vector):
         index = open_stories(name, vectors="v")
-        index.add(item("a", "Storm shuts the harbour and the coast road", v=[1.0, 0.0]))
-        later = item("b", "Gales close harbour and coast to ferries", v=vector)
+        index.add(item("a", "storm shuts the harbour and the coast road", v=[1.0, 0.0]))
+        later = item("b", "gales close harbour and coast to ferries", v=vector)
         return index.add(later)["story_size"][0]
 
     assert (size("alike", [1.0, 0.0]), size("unlike", [0.0, 1.0])) == (2, 1)
+
+
+def test_reading_embeds_nothing_again(open_stories):
+    embedded = []
+
+    class Letters:
+        def encode(self, texts):
+            embedded.extend(texts)
+            return np.array([[text.count(each) for each in "bdfkpqvwy"] for text in texts], "f")
+
+    index = open_stories(model=Letters(), match="semantic=0.99")
+    index.add([*QUAKE, CUP])
+    assert CUP in embedded
+    embedded.clear()
+    assert CUP in index.html()
+    assert CUP in index.feed()["text"]
+    assert not embedded
 
 
 def test_a_failed_write_leaves_no_trace(open_stories, monkeypatch):

@@ -82,7 +82,13 @@ def _check(settings: Settings) -> None:
 def _identity(settings: Settings) -> str | None:
     from twinsift.encoders.loading import load
 
-    return load(settings.model).identity if embeds(settings) else None
+    if not embeds(settings):
+        return None
+    model = load(settings.model)
+    try:
+        return model.identity
+    except SettingError:  # An object of the user's own, which only the user can vouch for.
+        return _AN_OBJECT
 
 
 def _plain(value: Any) -> Any:
