@@ -9,7 +9,8 @@ from oracle import Brute
 from test_promises import KEEP_RULES, RULES, corpus, threshold
 
 import twinsift
-from twinsift.live import engine
+from twinsift.live import engine, sticky
+from twinsift.match.matcher import Matcher
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 FATE = ["id", "keep", "duplicate_of", "match", "similarity"]
@@ -109,6 +110,7 @@ def test_a_window_gives_the_same_answers_however_items_are_batched(seed, open_in
     rng = random.Random(seed)
     monkeypatch.setattr(engine, "_STEPS", rng.choice([7, 2000]))
     monkeypatch.setattr(engine, "_LEAST_WASTE", rng.choice([0, 10_000]))
+    monkeypatch.setattr(sticky, "_MANY", seed % 2 * 200)
     rows, settings, hours = stream(rng, 70), some_settings(rng), rng.choice([3, 4, 8])
     twin = Twin(rows, settings, hours)
     pairs = [(rows[a]["id"], rows[b]["id"]) for a, b in sorted(twin.stands_for)]
@@ -132,6 +134,18 @@ def test_a_window_gives_the_same_answers_however_items_are_batched(seed, open_in
         )
     assert runs[0][0].equals(runs[1][0])
     assert runs[0][1] == runs[1][1]
+
+
+def test_copies_are_not_compared_again_whenever_their_kept_item_expires(open_index, monkeypatch):
+    index, judge, judged = open_index(window="500s"), Matcher.judge, []
+    rows = [{"text": "Red fox", "published": START + timedelta(seconds=k)} for k in range(551)]
+    index.add(rows[:501])
+    monkeypatch.setattr(
+        Matcher, "judge", lambda *a, **k: judged.append(len(a[1])) or judge(*a, **k)
+    )
+    assert index.add(rows[501:])["duplicate_of"].to_list() == [*range(1, 51)]
+    assert index.table()["duplicate_of"].to_list() == [None] + [50] * 500
+    assert sum(judged) < 50 * 500
 
 
 def replayed(events):

@@ -122,6 +122,9 @@ class Scene:
 
         An id that is `held` is still in use. Gives the owners that are still without one.
         """
+        pairs = self.grp[moved] * len(self.places) + self.owner[moved]
+        distinct = np.sort(np.unique(pairs, return_index=True)[1])
+        moved, when = moved[distinct], when[distinct]
         old, owner = self.grp[moved].tolist(), self.owner[moved].tolist()
         nameless = nameless.copy()
         for name, heir in zip(old, owner, strict=True):

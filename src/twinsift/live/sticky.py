@@ -21,6 +21,7 @@ from twinsift.match.search import Search
 # What happens at one step, in order.
 _MOMENTS = 4
 _LEAVING, _UPDATE, _ORPHANS, _ARRIVAL = range(_MOMENTS)
+_MANY = 200  # Fewer orphans are sooner compared than searched for copies.
 
 
 def regroup(scene: Scene, matcher: Matcher, compared: Flags, loosened: Flags) -> None:
@@ -90,13 +91,37 @@ def _families(scene: Scene, matcher: Matcher, owner: Ints, any_leave: bool) -> I
     return flattened(parent)
 
 
+def _models(scene: Scene, matcher: Matcher, kept: Ints, order: Ints) -> Ints:
+    """For each row in `order`, the one whose verdict it gets: of a run of copies, the second.
+
+    A text that is repeated all through a window loses its kept item at every step.
+    """
+    dates = scene.rows["published"].gather(np.r_[kept, order]).drop_nulls().to_numpy()
+    apart = matcher.settings.window and len(dates) and np.ptp(dates) > matcher.window
+    if apart or matcher.settings.keep_rule in ("most", "fewest"):
+        return order
+    original, at = matcher.originals()[order], np.arange(len(order))
+    first, second = np.full((2, len(scene.places)), len(order))
+    np.minimum.at(first, original, at)
+    later = at > first[original]
+    np.minimum.at(second, original[later], at[later])
+    runs = np.flatnonzero(second < len(order))
+    verdict = matcher.judge(order[first[runs]], order[second[runs]])
+    second[runs[verdict.rule < 0]] = len(order)  # Even copies may not match, if they are blank.
+    return order[np.minimum(at, second[original])]
+
+
 def _settle(
     scene: Scene, matcher: Matcher, kept: Ints, order: Ints, due: Ints, former: Ints
 ) -> None:
     owner = scene.owner
-    extend(matcher, kept, order, np.ones_like(owner), owner)
-    rows = np.sort(order)
-    scene.judge(matcher, rows)
+    many = len(order) > _MANY and due[order[0]] % _MOMENTS == _ORPHANS
+    models = _models(scene, matcher, kept, order) if many else order
+    placed, rows = order[models == order], np.sort(order)
+    extend(matcher, kept, placed, np.ones_like(owner), owner)
+    scene.judge(matcher, np.sort(placed))
+    for verdict in (owner, scene.rule, scene.score):
+        verdict[order] = verdict[models]
     is_orphan, before = due[rows] % _MOMENTS == _ORPHANS, scene.grp[rows]
     if len(orphans := rows[is_orphan]):
         # A group's id passes to the next to be kept of it, or to the update of the one that was.
