@@ -372,3 +372,12 @@ def test_ranks_that_came_in_different_calls_can_be_compared(ascending, represent
     one_by_one(index, [{"text": TEXT, "votes": votes} for votes in (ascending[0], *ascending)])
     index.remove(0)
     assert index.table().filter("keep")["id"].to_list() == [len(ascending)]
+
+
+def test_an_id_that_expires_earlier_in_the_batch_comes_back_as_a_new_item(open_index):
+    first = [at(0, "a", "old"), at(3, "b"), at(6, "c")]
+    later = [at(7, "d", "other"), at(10, "a")]
+    single, batch = (open_index(name, window="6h") for name in ("single", "batch"))
+    single.add(first)
+    batch.add(first)
+    assert one_by_one(single, later) == of(batch.add(later)) == [None, "c"]

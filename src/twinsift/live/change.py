@@ -36,9 +36,9 @@ class _Exits(NamedTuple):
     def write_in(self, scene: Scene) -> None:
         scene.ends[scene.place_of(np.array([*self.ends], np.int64))] = [*self.ends.values()]
         old, new = scene.place_of(self.updated), scene.place_of(self.updates)
-        scene.successor[old] = new
-        scene.removed[old] = scene.ends[old] == scene.step[new]  # Or else it has expired by then.
-        scene.removed |= np.isin(scene.seq, self.removed) & (scene.successor < 0)
+        in_time = scene.ends[old] == scene.step[new]  # Or else it has expired by then.
+        scene.removed |= np.isin(scene.seq, self.removed)
+        scene.removed[old], scene.successor[old[in_time]] = in_time, new[in_time]
 
 
 class Change:
