@@ -381,3 +381,8 @@ def test_an_id_that_expires_earlier_in_the_batch_comes_back_as_a_new_item(open_i
     single.add(first)
     batch.add(first)
     assert one_by_one(single, later) == of(batch.add(later)) == [None, "c"]
+
+
+def test_an_id_with_a_lone_surrogate_is_refused(open_index):
+    with pytest.raises(twinsift.InputError, match="lone surrogate"):
+        open_index().add([{"id": "a\ud800", "text": TEXT}])

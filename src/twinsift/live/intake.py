@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from twinsift.work import Work
 
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "image": "image"}
 _USUAL |= {"time": "published", "source": "source", "html": "html"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,9 @@ def _named(ids: pl.Series) -> pl.Series:
         )
     if len(unfindable := names.str.contains("\0", literal=True).arg_true()):
         raise CellError(unfindable[0], "the id has a NUL character. Leave that out.")
+    for row, given in enumerate(ids if ids.dtype == pl.Object else ()):
+        if isinstance(given, str) and _SURROGATE.search(given):  # As text, all are the same.
+            raise CellError(row, "the id has a lone surrogate. Write it as valid Unicode.")
     return names
 
 
