@@ -311,3 +311,11 @@ def test_a_cached_model_needs_neither_the_network_nor_torch() -> None:
         "print(embed(['a']).shape, 'torch' in sys.modules)"
     )
     assert start(code).communicate() == ("(1, 384) False\n", "")
+
+
+def test_a_model_without_a_tokenizer_is_taken_to_read_all_of_a_short_text():
+    from twinsift.encoders.tokens import assume
+
+    text = "harbour " * 120
+    assert assume(text).stop == len(text)
+    assert assume(text * 2).stop == 8 * 150

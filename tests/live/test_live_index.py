@@ -81,7 +81,7 @@ def test_one_wrong_future_date_does_not_empty_the_window(wrong, place, open_inde
     rows.insert(place, at(wrong, text="a misprint"))
     assert one_by_one(index, [*rows, at(4, text=prose(0, 9))]) == [None] * 5 + [0]
     index.add([at(k, f"later {k}", prose(k, 9)) for k in range(5, 30)])
-    assert (wrong in index) == (place == 0 and wrong > 30)
+    assert wrong not in index
 
 
 def test_a_stream_goes_on_after_a_long_silence_and_after_a_wrong_start(open_index):
@@ -89,8 +89,38 @@ def test_a_stream_goes_on_after_a_long_silence_and_after_a_wrong_start(open_inde
     index.add([at(0), at(1), at(100), at(101)])
     assert index.table().select("id", "duplicate_of").rows() == [(100, None), (101, 100)]
     misled = open_index("misled", window="6h")
-    misled.add([at(900_000), at(900_001)])
-    assert one_by_one(misled, [at(0), at(1)]) == [None, 0]
+    assert of(misled.add([at(900_000), at(900_004), at(0), at(1)]))[2:] == [None, 0]
+    assert 0 in misled
+
+
+def soon(hours, name, text=TEXT):
+    return {"id": name, "text": text, "published": datetime.now(UTC) + timedelta(hours=hours)}
+
+
+@pytest.mark.parametrize("ahead", [[5.9], [8, 8], [8.5, 8.9], [23]])
+def test_dates_from_a_wrong_time_zone_expire_nothing(ahead, open_index):
+    index = open_index(window="6h")
+    index.add([soon(-0.5, "a"), soon(0, "b", "other")])
+    one_by_one(index, [soon(hours, "wrong", f"version {k}") for k, hours in enumerate(ahead)])
+    assert of(index.add([soon(-0.2, "c")])) == ["a"]
+    assert index.table("b")["weight"][0] == pytest.approx(2, abs=0.01)
+
+
+@pytest.mark.parametrize("start", [0, 50_000])
+def test_a_stream_that_runs_ahead_of_the_present_still_expires(start, open_index):
+    rows = [soon(start + hours, hours) for hours in (0, 5, 10)]
+    assert one_by_one(open_index(window="6h"), rows) == [None, 0, 5]
+
+
+def test_an_item_that_comes_again_after_its_window_is_late_and_makes_no_event(open_index):
+    index = open_index(window="6h")
+    index.add([at(0)])
+    assert of(index.add([at(4), at(8), at(0)])) == [0, 4, 4]
+    assert [event["type"] for event in index.events() if event["id"] == 0] == ["kept", "expired"]
+    with pytest.raises(twinsift.InputError, match="not this index's cursor"):
+        index.events(index.cursor + 1)
+    with pytest.raises(twinsift.InputError, match="years 1 to 9999"):
+        index.add([{"text": TEXT, "published": "9999-12-31T23:59:59-05:00"}])
 
 
 def test_a_late_item_is_compared_but_one_older_than_the_window_is_not_stored(open_index):

@@ -75,6 +75,7 @@ def _take(flags: dict[str, Any], *, keep: bool) -> None:
     inputs, paths, db = flags.pop("inputs") or None, _table_path(flags), flags["db"]
     limit_threads(Settings().update({k: v for k, v in flags.items() if k != "db"}))
     from twinsift.io import Outputs
+    from twinsift.live.clock import TOO_LATE
     from twinsift.result.summary import counted
 
     read = [*(inputs or ()), *[db] * db.exists()]
@@ -84,6 +85,8 @@ def _take(flags: dict[str, Any], *, keep: bool) -> None:
             outputs.write(path, table)
         held = f"The index holds {counted(len(index), 'item')}."
     kept = int(table["keep"].sum())
+    if late := int(table["note"].eq_missing(TOO_LATE).sum()):
+        held += f" Older than the window, and so not stored: {late:,}."
     found = f"{kept:,} kept, {counted(len(table) - kept, 'duplicate')}"
     print(
         f"{'Took' if keep else 'Checked'} {counted(len(table), 'item')}: {found}. {held}",

@@ -22,7 +22,7 @@ _CHARACTERS_A_TOKEN = 5
 # Cutting a text can change the tokens of its last word, and of nothing before it.
 _LONGEST_WORD = 101
 # Scripts without spaces, from Thai to Han, count a word for each character.
-_USUAL_REACH = re.compile(r"(?:\s*+(?:[^\s\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]++|\S)){150}\s*")
+_USUAL_REACH = re.compile(r"(?:\s*+(?>[^\s\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]++|\S)){150}\s*")
 _NO_IDS = np.zeros(0, np.int32)
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from twinsift.arrays import Ints
 from twinsift.live import outcome, replaced, sticky
-from twinsift.live.clock import DAY, NEVER, expiry
+from twinsift.live.clock import DAY, NEVER, TOO_LATE, expiry
 from twinsift.live.lookup import Lookup
 from twinsift.live.rows import SCHEMA, filled
 from twinsift.live.scene import Scene, matcher_of
@@ -19,8 +19,6 @@ from twinsift.live.state import State
 from twinsift.live.store import Store
 
 __all__ = ["Change", "State"]
-
-TOO_LATE = "older than the window"
 
 
 class _Exits(NamedTuple):
@@ -91,7 +89,9 @@ class Change:
         seq, stored = rows["seq"].to_numpy(), len(rows) - len(new)
         step, ends = np.arange(len(rows)) - stored, np.full(len(rows), NEVER)
         if self._window:
-            ends = np.maximum(expiry(rows, times, self._window, self._now), step + 1)
+            ends = np.maximum(
+                expiry(rows, times, self._state.clock.start, self._window, self._now), step + 1
+            )
         updated = updates = seq[:0]
         if len(leaving) or rows["id"].n_unique() < len(rows):
             versions = pl.DataFrame({"id": rows["id"], "step": step})

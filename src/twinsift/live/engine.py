@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from itertools import chain
+from datetime import timedelta
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -15,10 +16,11 @@ import polars as pl
 from twinsift.errors import InputError
 from twinsift.live import events, story_change, story_store, tables
 from twinsift.live.change import Change, State
+from twinsift.live.clock import stretches
 from twinsift.live.lookup import Lookup
 from twinsift.live.rows import CONTENT, NONE
 from twinsift.live.scene import Scene
-from twinsift.live.store import LISTED, Store, listed
+from twinsift.live.store import LISTED, Store, StoreError, listed
 from twinsift.live.story_lookup import COLUMNS, StoryLookup
 from twinsift.settings import Settings
 
@@ -36,6 +38,7 @@ class Engine:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store, self.settings, self.lock = store, settings, threading.RLock()
+        self._window = (settings.window or timedelta(0)) // timedelta(microseconds=1)
         self._lookup: Lookup | None = None
         self._stories: StoryLookup | None = None
         self._placed: list[story_store.Placed] = []
@@ -49,7 +52,7 @@ class Engine:
 
     @contextmanager
     def writing(self, *, keep: bool = True, locked: bool = True) -> Iterator[State]:
-        """Without `keep` it is undone, and without `locked` it must only decide and not write."""
+        """Without `keep` it is undone, and without `locked` other writers need not wait for it."""
         with self.lock:
             try:
                 with self.store.transaction(write=locked, keep=keep):
@@ -70,6 +73,12 @@ class Engine:
 
     def load(self, coming: pl.DataFrame = NONE) -> Lookup:
         """Make the lookup anew. The weights of `tfidf` also learn from the `coming` rows."""
+        try:
+            return self._load(coming)
+        except InputError as fault:  # Such as a corpus out of reach, which is no item's fault.
+            raise StoreError(str(fault)) from None
+
+    def _load(self, coming: pl.DataFrame) -> Lookup:
         settings, store, self._lookup = self.settings, self.store, None
         self._provisional, lookup = store.has_written, Lookup(replace(settings, progress=False))
         if "tfidf" in settings.match:
@@ -122,13 +131,27 @@ class Engine:
 
     def take(self, rows: pl.DataFrame, *, keep: bool) -> pl.DataFrame:
         """Add rows in one transaction, or only say how they would stand."""
-        steps = _STEPS if self.settings.window else max(len(rows), 1)
-        write = keep or len(rows) > steps
-        with self.writing(keep=keep, locked=write) as state:
+        with self.writing(keep=keep, locked=keep) as state:
+            edges = self._edges(rows, state)
+            write = keep or len(edges) > 2
             self._check_vectors(rows, write)
-            parts = _numbered(rows, state).iter_slices(steps)
+            rows = _numbered(rows, state)
+            parts = (rows[start:stop] for start, stop in pairwise(edges))
             found = [self._take(part, state, write) for part in parts]
             return self.shown(pl.concat([pl.DataFrame(schema=tables.STANDING), *found]), state)
+
+    def _edges(self, rows: pl.DataFrame, state: State) -> list[int]:
+        """Where rows are cut into changes. Within one, the clock does not go back."""
+        edges = {0, len(rows)}
+        if self._window:
+            dates = rows["published"].to_list()
+            times = replace(state.clock).advance(dates, self._window, now())
+            edges.update(
+                range(0, len(rows), _STEPS), (np.flatnonzero(np.diff(times) < 0) + 1).tolist()
+            )
+            if self.settings.representatives == "replace":
+                edges.update(stretches(dates, self._window))
+        return sorted(edges)
 
     def shown(self, standing: pl.DataFrame, state: State) -> pl.DataFrame:
         table = tables.table(standing, self.settings, state.clock.time, now())
@@ -145,6 +168,12 @@ class Engine:
         content = pl.struct(*CONTENT, *["vector"] * (self.settings.vectors is not None)).hash()
         differs = versions.select(content.ne_missing(content.shift()).over("id")).to_series()
         differs = differs.slice(len(known))
+        if self._window:  # One that has expired by its turn comes again as a late item.
+            dates = rows["published"]
+            times = replace(state.clock).advance(
+                dates.set(~differs, None).to_list(), self._window, now()
+            )
+            differs |= (dates < pl.Series(times - self._window)).fill_null(False)
         before = tables.standing(self.store, f"own.seq IN {LISTED}", listed(known["seq"]))
         new = rows.filter(differs)
         leaving = known.filter(pl.col("id").is_in(new["id"].implode()))

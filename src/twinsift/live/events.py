@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from twinsift.errors import InputError
+from twinsift.live.clock import TOO_LATE
 from twinsift.live.scene import ABSORBED, MERGED, Scene
 from twinsift.live.store import Store
 
@@ -31,6 +32,8 @@ class CursorError(InputError):
 def of(scene: Scene) -> pl.DataFrame:
     """In the order that they happened. Ids are strings, with `is_int` and `of_int` beside them."""
     told = np.concatenate([np.empty((5, 0), np.int64), *scene.events], axis=1)
+    # A row that came too late was never in the index, and nobody should act on it.
+    told = told[:, ~scene.note.eq_missing(TOO_LATE).to_numpy()[told[2]] | (told[1] == MERGED)]
     _, kind, row, group, other = told[:, np.lexsort((told[2], told[1] == ABSORBED, told[0]))]
     merged, names = kind == MERGED, scene.rows.select("id", "is_int")
     padded = pl.concat([names, names.clear(1)], rechunk=True)
@@ -59,6 +62,9 @@ def record(store: Store, events: pl.DataFrame, cursor: int, live: int) -> int:
 def read(store: Store, after: int | None, limit: int) -> list[dict[str, Any]]:
     """Up to so many events past a cursor, or from the oldest that is kept."""
     found: list[dict[str, Any]] = []
+    (latest,) = store.run("SELECT ifnull(max(last), 0) FROM events").fetchone()
+    if after is not None and after > latest:
+        raise InputError(f"The latest event is {latest}, so {after} is not this index's cursor.")
     for last, lines in store.run("SELECT * FROM events WHERE last > ? ORDER BY last", after or 0):
         rows = pl.read_csv(lines.encode(), infer_schema=False).to_dicts()
         first = last - len(rows) + 1

@@ -57,7 +57,7 @@ def read(data: Any, settings: Settings, found: Found | None) -> tuple[Batch, lis
     elif settings.id and len(source):
         view.read(settings.id, "--id {}", _named)  # Which says that there is no such column.
     if given["time"] is not None:
-        columns["published"] = view.read(names["time"], "--time {}", as_times).to_physical()
+        columns["published"] = view.read(names["time"], "--time {}", _dates)
     columns["url"] = items.url if given["url"] is None else as_text(given["url"])
     columns["source"] = None if given["source"] is None else as_label(given["source"])
     columns["rank"] = None if items.rank is None else as_label(items.rank)
@@ -106,6 +106,13 @@ def _named(ids: pl.Series) -> pl.Series:
         if isinstance(given, str) and _SURROGATE.search(given):  # As text, all are the same.
             raise CellError(row, "the id has a lone surrogate. Write it as valid Unicode.")
     return names
+
+
+def _dates(column: pl.Series) -> pl.Series:
+    times = as_times(column)
+    if len(odd := (~times.dt.year().is_between(1, 9999)).arg_true()):
+        raise CellError(odd[0], "the date is not in the years 1 to 9999 in UTC. Correct it.")
+    return times.to_physical()
 
 
 def _whole_numbers(ids: pl.Series) -> pl.Series:

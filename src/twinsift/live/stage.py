@@ -31,7 +31,7 @@ class Stage:
         """The rows that may be out of the window by the last of these times."""
         due = (
             "seq IN (SELECT seq FROM items WHERE published < ?1"
-            " UNION SELECT seq FROM items WHERE published > ?2 AND seen < ?1"
+            " UNION SELECT seq FROM items WHERE published > ?2 AND ifnull(seen < ?1, true)"
             " UNION SELECT seq FROM items WHERE published IS NULL AND arrived < ?3)"
         )
         first, last = int(times[0]), int(times[-1])

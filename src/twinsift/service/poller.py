@@ -7,6 +7,7 @@ import json
 import threading
 import time
 from collections import Counter
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -49,6 +50,9 @@ class Feed:
         changed = [name for name in entries if name in seen and seen[name][0] != digests[name]]
         live = {*self._index.table(changed)["id"]} if changed else set()
         if news := [entry for name, entry in entries.items() if name not in seen or name in live]:
+            # A date in the future is a wrong time zone, and would hurry the whole window along.
+            dates, present = column(self._index.settings, "time"), datetime.now(UTC)
+            news = [entry | {dates: entry[dates] and min(entry[dates], present)} for entry in news]
             self._buffer.put(checked(self._index, news, private=private)).result()
         seen = {name: each for name, each in seen.items() if each[1] > now - _REMEMBERED_SECONDS}
         seen |= {name: (digest, now) for name, digest in digests.items()}
