@@ -114,6 +114,8 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def as_label(column: pl.Series) -> pl.Series:
     """Text that is equal where two cells name the same thing, and null for a blank."""
+    if column.dtype.is_integer():
+        return column.cast(pl.String)
     text = as_text(column).str.strip_chars()
     if column.dtype != pl.String:
         # A column with a gap has 1.0 where another has 1.

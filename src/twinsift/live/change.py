@@ -12,7 +12,7 @@ from twinsift.arrays import Ints
 from twinsift.live import outcome, replaced, sticky
 from twinsift.live.clock import DAY, NEVER, TOO_LATE, expiry
 from twinsift.live.lookup import Lookup
-from twinsift.live.rows import SCHEMA, filled
+from twinsift.live.rows import SCHEMA, filled, numbers, only
 from twinsift.live.scene import Scene, matcher_of
 from twinsift.live.stage import Stage
 from twinsift.live.state import State
@@ -62,8 +62,9 @@ class Change:
         exits = self._exits(new, times, leaving["seq"].to_numpy())
         scene = self._join(new, loosened, exits) if self._is_sticky else self._regroup(new, exits)
         if self._window:
-            late = new["published"].fill_null(NEVER).to_numpy() < times[: len(new)] - self._window
-            scene.note.scatter(scene.places[scene.is_new][late], TOO_LATE)
+            late = numbers(new["published"], NEVER) < times[: len(new)] - self._window
+            scene.late = scene.places[scene.is_new][late]
+            scene.note.scatter(scene.late, TOO_LATE)
         return scene
 
     def write(self, scene: Scene) -> None:
@@ -80,7 +81,7 @@ class Change:
         seq, state.next_seq = np.arange(count) + state.next_seq, state.next_seq + count
         given = {"seq": seq, "grp": seq, "seen": times, "arrived": np.full(count, self._now)}
         columns = {name: pl.Series(values) for name, values in given.items()}
-        columns["seen"] = columns["seen"].clone().scatter(np.flatnonzero(times == -NEVER), None)
+        columns["seen"] = only(columns["seen"], times != -NEVER)
         rows = filled(new.to_dict() | columns, count, SCHEMA)
         return rows, times if count else np.array([state.clock.time])
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Ints
+from twinsift.live.rows import numbers
 
 DAY = 86_400_000_000
 NEVER = 2**62
@@ -80,10 +81,7 @@ def expiry(rows: pl.DataFrame, times: Ints, start: int, window: int, now: int) -
 
     An undated row goes by its arrival. One that stays far ahead goes by the time that it came at.
     """
-    date, seen = (
-        rows["published"].fill_null(NEVER).to_numpy(),
-        rows["seen"].fill_null(start).to_numpy(),
-    )
+    date, seen = numbers(rows["published"], NEVER), numbers(rows["seen"], start)
     old, stray = (np.searchsorted(times, since + window, "right") for since in (date, seen))
     step = np.where(np.append(times, NEVER)[stray] < date - window, stray, old)
     overdue = rows["arrived"].to_numpy() + window < now

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from twinsift.errors import InputError
-from twinsift.live.clock import TOO_LATE
+from twinsift.live.rows import only
 from twinsift.live.scene import ABSORBED, MERGED, Scene
 from twinsift.live.store import Store
 
@@ -33,15 +33,14 @@ def of(scene: Scene) -> pl.DataFrame:
     """In the order that they happened. Ids are strings, with `is_int` and `of_int` beside them."""
     told = np.concatenate([np.empty((5, 0), np.int64), *scene.events], axis=1)
     # A row that came too late was never in the index, and nobody should act on it.
-    told = told[:, ~scene.note.eq_missing(TOO_LATE).to_numpy()[told[2]] | (told[1] == MERGED)]
+    told = told[:, ~np.isin(told[2], scene.late) | (told[1] == MERGED)]
     _, kind, row, group, other = told[:, np.lexsort((told[2], told[1] == ABSORBED, told[0]))]
-    merged, names = kind == MERGED, scene.rows.select("id", "is_int")
-    padded = pl.concat([names, names.clear(1)], rechunk=True)
-    own, owner = padded[np.where(merged, -1, row)], padded[np.where(kind == ABSORBED, other, -1)]
-    into = pl.Series("into", scene.grp[row]).scatter(np.flatnonzero(~merged), None)
-    group = pl.Series("group", np.where(merged, other, group))
-    owner = owner.rename({"id": "duplicate_of", "is_int": "of_int"})
-    return pl.DataFrame([_TYPES.gather(kind), *own, group, *owner, into])
+    merged, ids, flags = kind == MERGED, scene.rows["id"], scene.rows["is_int"]
+    absorbed, owner = kind == ABSORBED, np.where(kind == ABSORBED, other, 0)
+    columns = {"type": _TYPES[kind], "id": only(ids[row], ~merged), "is_int": flags[row]}
+    columns["group"] = pl.Series(np.where(merged, other, group))
+    columns |= {"duplicate_of": only(ids[owner], absorbed), "of_int": only(flags[owner], absorbed)}
+    return pl.DataFrame(columns | {"into": only(pl.Series(scene.grp[row]), merged)})
 
 
 def of_merged_stories(merges: dict[int, int]) -> pl.DataFrame:

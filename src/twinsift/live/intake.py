@@ -24,6 +24,7 @@ from twinsift.settings import Settings
 from twinsift.text.texts import Texts
 from twinsift.work import Work
 
+_YEAR_1, _YEAR_10000 = np.array(["0001", "10000"], "datetime64[us]").astype(np.int64).tolist()
 _USUAL = {"id": "id", "text": "text", "title": "title", "url": "url", "image": "image"}
 _USUAL |= {"time": "published", "source": "source", "html": "html"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -109,10 +110,12 @@ def _named(ids: pl.Series) -> pl.Series:
 
 
 def _dates(column: pl.Series) -> pl.Series:
-    times = as_times(column)
-    if len(odd := (~times.dt.year().is_between(1, 9999)).arg_true()):
-        raise CellError(odd[0], "the date is not in the years 1 to 9999 in UTC. Correct it.")
-    return times.to_physical()
+    times = as_times(column).to_physical()
+    if (odd := (times < _YEAR_1) | (times >= _YEAR_10000)).any():
+        raise CellError(
+            odd.arg_true()[0], "the date is not in the years 1 to 9999 in UTC. Correct it."
+        )
+    return times
 
 
 def _whole_numbers(ids: pl.Series) -> pl.Series:

@@ -10,6 +10,7 @@ import polars as pl
 from twinsift.arrays import Flags
 from twinsift.live import events
 from twinsift.live.clock import NEVER
+from twinsift.live.rows import only
 from twinsift.live.scene import Scene
 from twinsift.live.state import State
 from twinsift.live.store import LISTED, Store, listed
@@ -22,9 +23,9 @@ def write(store: Store, scene: Scene, state: State, pictures: pl.Series) -> None
     stays = scene.ends == NEVER
     gone, added = ~stays & ~scene.is_new, stays & scene.is_new
     rows = scene.rows.with_columns(
-        owner=pl.Series(scene.seq[scene.owner]).set(pl.Series(scene.kept), None),
+        owner=only(pl.Series(scene.seq[scene.owner]), ~scene.kept),
         grp=pl.Series(scene.grp),
-        rule=pl.Series(scene.rule).replace(-1, None),
+        rule=only(pl.Series(scene.rule), scene.rule >= 0),
         similarity=pl.Series(scene.score, nan_to_null=True),
         note=scene.note,
     )
@@ -32,7 +33,11 @@ def write(store: Store, scene: Scene, state: State, pictures: pl.Series) -> None
         store.run(f"DELETE FROM items WHERE seq IN {LISTED}", listed(scene.seq[gone]))
     _write_verdicts(store, scene, rows, stays & ~scene.is_new)
     new = rows.slice(len(rows) - len(pictures)).with_columns(pictures)
-    store.insert(new.filter(added[scene.is_new]))
+    for alike in (
+        scene.kept,
+        ~scene.kept,
+    ):  # Apart, neither has many nulls, which are slow to bind.
+        store.insert(new, (added & alike)[scene.is_new])
     _write_merges(store, scene, stays)
     state.live += int(added.sum()) - int(gone.sum())
     state.cursor = events.record(store, events.of(scene), state.cursor, state.live)

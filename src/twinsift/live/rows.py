@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Matrix
+from twinsift.arrays import Flags, Ints, Matrix
 from twinsift.io.pictures import named_pictures
 from twinsift.items import Items
 from twinsift.settings import Settings
@@ -61,6 +61,16 @@ def _blank(bits: int) -> dict[str, pl.Series]:
     """Making columns of nulls anew would be a tenth of the time of a change."""
     made = {kind: pl.Series(dtype=kind).clear(2**bits) for kind in {*SCHEMA.values()}}
     return {name: made[kind].alias(name) for name, kind in (SCHEMA | PICTURE).items()}
+
+
+def numbers(column: pl.Series, missing: int) -> Ints:
+    """A column of whole numbers, with this for null. It is the caller's to change."""
+    return (column.fill_null(missing) if column.has_nulls() else column).to_numpy(writable=True)
+
+
+def only(column: pl.Series, wanted: Flags) -> pl.Series:
+    """With nulls in the other rows. An expression takes longer, to wake polars' threads."""
+    return column.clone().scatter(np.flatnonzero(~wanted), None)
 
 
 def packed(vectors: Matrix) -> pl.Series:

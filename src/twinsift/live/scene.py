@@ -15,6 +15,7 @@ from twinsift.arrays import Flags, Ints
 from twinsift.group.table import notes_of
 from twinsift.items import Items
 from twinsift.live.clock import NEVER
+from twinsift.live.rows import numbers
 from twinsift.match.matcher import Matcher
 from twinsift.settings import Settings
 
@@ -39,7 +40,7 @@ def matcher_of(items: Items, rows: pl.DataFrame, settings: Settings) -> Matcher:
     if settings.window is None:
         return Matcher(items, settings)
     matcher = _Dated(items, settings)
-    matcher.dates = rows["published"].fill_null(NEVER).to_numpy()
+    matcher.dates = numbers(rows["published"], NEVER)
     return matcher
 
 
@@ -53,12 +54,15 @@ class Scene:
         self.rows, self.items, self.seq = rows, _marked(items, marks), rows["seq"].to_numpy()
         self.places = np.arange(len(rows))
         self.is_new, self.step = self.places >= len(rows) - new, self.places - (len(rows) - new)
-        self.owner = self.place_of(rows["owner"].fill_null(rows["seq"]).to_numpy())
-        self.grp, self.rule = (rows[k].fill_null(-1).to_numpy().copy() for k in ("grp", "rule"))
+        owner = numbers(rows["owner"], 0)
+        self.owner = np.where(owner, self.place_of(owner), self.places)
+        self.grp, self.rule = numbers(rows["grp"], -1), numbers(rows["rule"], -1)
         self.score = rows["similarity"].to_numpy().copy()
         self.ends, self.note = np.full(len(rows), NEVER), rows["note"]
         self.removed = np.zeros(len(rows), np.bool_)
         """Whether it leaves for another reason than its age."""
+        self.late = self.places[:0]
+        """The new rows that were out of the window when they came."""
         self.successor = np.full(len(rows), -1)
         self.before = self.owner.copy(), self.grp.copy(), self.rule.copy()
         heads, counts, rules = np.array(members, np.int64).reshape(-1, 3).T

@@ -25,7 +25,9 @@ class Stage:
 
     def bring(self, *found: pl.DataFrame) -> None:
         if some := [rows for rows in found if len(rows)]:
-            self.rows = pl.concat([self.rows, *some]).unique("seq", maintain_order=True)
+            rows = pl.concat([self.rows, *some])
+            is_first = len(rows) == len(some[0])
+            self.rows = rows if is_first else rows.unique("seq", maintain_order=True)
 
     def bring_expiring(self, times: Ints, window: int, now: int) -> None:
         """The rows that may be out of the window by the last of these times."""

@@ -135,7 +135,7 @@ def _settle(
         scene.grp[nameless] = scene.seq[nameless]
         scene.grp[:] = scene.grp[owner]
         for heir in heirs:
-            scene.retell(scene.seq[heir], scene.grp[heir])
+            scene.retell(int(scene.seq[heir]), int(scene.grp[heir]))
     scene.grp[rows] = scene.grp[owner[rows]]
     kind = np.where(owner[rows] != rows, ABSORBED, np.where(is_orphan, PROMOTED, KEPT))
     told = ~is_orphan | (kind == PROMOTED) | (scene.grp[rows] != before)

@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from twinsift.arrays import Flags
 from twinsift.errors import Error, InputError
 from twinsift.live.rows import PICTURE, SCHEMA, filled
 
@@ -205,8 +206,10 @@ class Store:
             pl.when(pl.col(k) != "").then(k).cast(kind) for k, kind in schema.items()
         )
 
-    def insert(self, rows: pl.DataFrame) -> None:
-        given = [column for column in rows if column.null_count() < len(rows)]
+    def insert(self, rows: pl.DataFrame, wanted: Flags) -> None:
+        mask = pl.Series(wanted)
+        some = (column.filter(mask) for column in rows if column.null_count() < len(rows))
+        given = [column for column in some if column.null_count() < len(column)]
         names, marks = ", ".join(column.name for column in given), ", ".join("?" * len(given))
         if given:
             values = zip(*(column.to_list() for column in given), strict=True)

@@ -12,6 +12,7 @@ import polars as pl
 from twinsift.arrays import Floats
 from twinsift.io.cells import column_of, typed
 from twinsift.live.clock import NEVER
+from twinsift.live.rows import numbers, only
 from twinsift.live.scene import Scene
 from twinsift.live.store import LISTED, Store, listed
 from twinsift.settings import Settings
@@ -50,14 +51,13 @@ def answers(scene: Scene) -> pl.DataFrame:
     columns = [np.concatenate(column) for column in zip(*scene.answers, strict=True)]
     new, owner, grp, size, rule, score = (column[np.argsort(columns[0])] for column in columns)
     own = scene.rows.with_columns(note=scene.note).select(*_OWN).slice(int(new[0]))
-    kept = np.flatnonzero(owner == new)
     return own.hstack(
         [
-            scene.rows["id"].gather(owner).scatter(kept, None).alias("duplicate_of"),
-            scene.rows["is_int"].gather(owner).scatter(kept, None).alias("of_int"),
+            only(scene.rows["id"][owner], owner != new).alias("duplicate_of"),
+            only(scene.rows["is_int"][owner], owner != new).alias("of_int"),
             pl.Series("grp", grp),
             pl.Series("size", size),
-            pl.Series("rule", rule).scatter(np.flatnonzero((rule < 0) | (rule == NEVER)), None),
+            only(pl.Series("rule", rule), (rule >= 0) & (rule != NEVER)),
             pl.Series("similarity", score, nan_to_null=True),
         ]
     )
@@ -66,20 +66,20 @@ def answers(scene: Scene) -> pl.DataFrame:
 def table(rows: pl.DataFrame, settings: Settings, clock: int, now: int) -> pl.DataFrame:
     """From the columns of `STANDING`. Ages are by the stream's clock, or else by arrival."""
     keep, alone = rows["duplicate_of"].is_null(), rows["size"].to_numpy() == 1
-    date, kept = rows["published"].fill_null(NEVER).to_numpy(), keep.to_numpy()
+    date, kept = numbers(rows["published"], NEVER), keep.to_numpy()
     age = np.where(date == NEVER, now - rows["arrived"].to_numpy(), clock - date.clip(max=clock))
     single, names = np.flatnonzero(alone), pl.Series("match", [*settings.match, None], pl.String)
     ids = given_ids(rows["id"], rows["is_int"])
     return pl.DataFrame(
         [
             ids,
-            rows["grp"].clone().scatter(single, None).alias("group"),
+            only(rows["grp"], ~alone).alias("group"),
             rows["size"].alias("group_size"),
             keep.alias("keep"),
             given_ids(rows["duplicate_of"], rows["of_int"], ids.dtype),
             rows["similarity"].clone().scatter(np.flatnonzero(kept), 1.0).scatter(single, None),
-            names.gather(np.where(alone, -1, rows["rule"].fill_null(-1).to_numpy())),
-            rows["note"].clone().scatter(np.flatnonzero(~alone), None),
+            names.gather(np.where(alone, -1, numbers(rows["rule"], -1))),
+            only(rows["note"], alone),
             pl.Series("weight", weights(age, kept, settings)),
         ]
     )
@@ -93,11 +93,11 @@ def weights(age: Any, kept: Any, settings: Settings) -> Floats:
 
 def given_ids(names: pl.Series, is_int: pl.Series, usual: Any = pl.String) -> pl.Series:
     """Whole numbers if all were given so, as objects if only some were, and else strings."""
-    count, numbers = len(names) - names.null_count(), int(is_int.sum())
-    if not numbers:
+    count, whole_ones = len(names) - names.null_count(), int(is_int.sum())
+    if not whole_ones:
         return names if count else names.cast(usual if usual != pl.Object else pl.String)
     whole = names.cast(pl.Int64, strict=False)
-    if numbers == count and whole.null_count() == names.null_count():
+    if whole_ones == count and whole.null_count() == names.null_count():
         return whole
     values = [int(name) if flag else name for name, flag in zip(names, is_int, strict=True)]
     return column_of(values).alias(names.name)

@@ -32,7 +32,7 @@ class Texts:
     """One or two columns (a title and a text) read as one. No words are kept between calls."""
 
     def __init__(self, columns: Sequence[pl.Series], settings: Settings) -> None:
-        self._columns = [column.fill_null("") for column in columns]
+        self._columns = [each.fill_null("") if each.has_nulls() else each for each in columns]
         self._replacements = replacements(settings)
         self._stems = Stems(settings.stem) if settings.stem else None
         self._sizes = _sizes(self._columns)
