@@ -15,7 +15,7 @@ from twinsift.live.store import Store
 
 _TYPES = pl.Series("type", ["kept", "absorbed", "promoted", "expired", "removed", "merged"])
 _FEWEST_KEPT, _KEPT_FOR_AN_ITEM = 1000, 4
-_LINES_A_ROW = 2000
+_EVENTS_A_ROW = 2000
 
 
 class CursorError(InputError):
@@ -52,9 +52,12 @@ def record(store: Store, events: pl.DataFrame, cursor: int, live: int) -> int:
     if len(events):
         kept = max(_FEWEST_KEPT, _KEPT_FOR_AN_ITEM * live)
         store.run("DELETE FROM events WHERE last <= ?", cursor - kept)
-    for part in events.iter_slices(_LINES_A_ROW):
-        cursor, filled = cursor + len(part), [c.name for c in part if c.null_count() < len(part)]
-        store.run("INSERT INTO events VALUES (?, ?)", cursor, part.select(filled).write_csv())
+    for part in events.iter_slices(_EVENTS_A_ROW):
+        columns = {c.name: c.to_list() for c in part if c.null_count() < len(part)}
+        cursor += len(part)
+        store.run(
+            "INSERT INTO events VALUES (?, ?)", cursor, json.dumps(columns, separators=(",", ":"))
+        )
     return cursor
 
 
@@ -64,8 +67,9 @@ def read(store: Store, after: int | None, limit: int) -> list[dict[str, Any]]:
     (latest,) = store.run("SELECT ifnull(max(last), 0) FROM events").fetchone()
     if after is not None and after > latest:
         raise InputError(f"The latest event is {latest}, so {after} is not this index's cursor.")
-    for last, lines in store.run("SELECT * FROM events WHERE last > ? ORDER BY last", after or 0):
-        rows = pl.read_csv(lines.encode(), infer_schema=False).to_dicts()
+    for last, stored in store.run("SELECT * FROM events WHERE last > ? ORDER BY last", after or 0):
+        columns = json.loads(stored)
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         first = last - len(rows) + 1
         if not found and after is not None and first > after + 1:
             raise CursorError(after, first)
@@ -76,8 +80,7 @@ def read(store: Store, after: int | None, limit: int) -> list[dict[str, Any]]:
 
 
 def _event(cursor: int, row: dict[str, Any]) -> dict[str, Any]:
-    numbers = {"group", "story", "into"}
     for name, flag in (("id", "is_int"), ("duplicate_of", "of_int")):
-        numbers |= {name} if row.pop(flag, None) == "1" else set()
-    filled = ((name, value) for name, value in row.items() if value is not None)
-    return {"cursor": cursor} | {k: json.loads(v) if k in numbers else v for k, v in filled}
+        if row.pop(flag, None) and row.get(name):
+            row[name] = int(row[name])
+    return {"cursor": cursor} | {name: value for name, value in row.items() if value is not None}

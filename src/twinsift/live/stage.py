@@ -81,8 +81,9 @@ class Stage:
         marks = self._marks(pl.concat([self.rows["id"], new["id"]]))
         if marks and self._settings.representatives == "sticky":
             self.bring(self._store.among("id", [partner for _, partner in marks]))
-        self.bring(self._fetch(self.rows["owner"].drop_nulls().to_numpy()))
-        stored = self.rows.sort("seq")
+        if self.rows["owner"].null_count() < len(self.rows):
+            self.bring(self._fetch(self.rows["owner"].drop_nulls().to_numpy()))
+        stored = self.rows if self.rows["seq"].is_sorted() else self.rows.sort("seq")
         members = f"SELECT owner, count(*), ifnull(min(rule), 0) FROM items WHERE owner IN {LISTED}"
         counts = self._store.run(f"{members} GROUP BY owner", listed(stored["seq"].to_numpy()))
         rows = pl.concat([stored, new], rechunk=True)

@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ FORMAT = 1
 _APPLICATION = int.from_bytes(b"twsf", "big")
 _WAIT_SECONDS = 30
 _BYTES_A_PART, _ROWS_A_PART = 8_000_000, 50_000
+_ROWS_A_STATEMENT = (32, 1)  # Many at once are quicker, and few sizes stay prepared.
 _TABLES = f"""
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
@@ -36,7 +38,7 @@ CREATE INDEX heirs ON items (grp) WHERE owner IS NULL AND grp != seq;
 CREATE TABLE merged_groups (old INTEGER PRIMARY KEY, new INTEGER NOT NULL);
 CREATE INDEX merged_into ON merged_groups (new);
 CREATE TABLE marks (a TEXT, b TEXT, PRIMARY KEY (a, b)) WITHOUT ROWID;
-CREATE TABLE events (last INTEGER PRIMARY KEY, lines TEXT NOT NULL)
+CREATE TABLE events (last INTEGER PRIMARY KEY, columns TEXT NOT NULL)
 """
 _FOR_A_WINDOW = """;
 CREATE INDEX dated ON items (published) WHERE published IS NOT NULL;
@@ -210,7 +212,12 @@ class Store:
         mask = pl.Series(wanted)
         some = (column.filter(mask) for column in rows if column.null_count() < len(rows))
         given = [column for column in some if column.null_count() < len(column)]
-        names, marks = ", ".join(column.name for column in given), ", ".join("?" * len(given))
-        if given:
-            values = zip(*(column.to_list() for column in given), strict=True)
-            self.run_each(f"INSERT INTO items ({names}) VALUES ({marks})", values)
+        names, row = ", ".join(column.name for column in given), f"({', '.join('?' * len(given))})"
+        cells = [*chain.from_iterable(zip(*(column.to_list() for column in given), strict=True))]
+        at = 0
+        for count in _ROWS_A_STATEMENT if cells else ():
+            width = count * len(given)
+            starts = range(at, len(cells) - width + 1, width)
+            query = f"INSERT INTO items ({names}) VALUES {', '.join([row] * count)}"
+            self.run_each(query, (cells[start : start + width] for start in starts))
+            at += len(starts) * width

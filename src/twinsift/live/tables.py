@@ -12,7 +12,7 @@ import polars as pl
 from twinsift.arrays import Floats
 from twinsift.io.cells import column_of, typed
 from twinsift.live.clock import NEVER
-from twinsift.live.rows import numbers, only
+from twinsift.live.rows import filled, numbers, only
 from twinsift.live.scene import Scene
 from twinsift.live.store import LISTED, Store, listed
 from twinsift.settings import Settings
@@ -50,7 +50,7 @@ def answers(scene: Scene) -> pl.DataFrame:
         return pl.DataFrame(schema=STANDING)
     columns = [np.concatenate(column) for column in zip(*scene.answers, strict=True)]
     new, owner, grp, size, rule, score = (column[np.argsort(columns[0])] for column in columns)
-    own = scene.rows.with_columns(note=scene.note).select(*_OWN).slice(int(new[0]))
+    own = filled(scene.rows.to_dict() | {"note": scene.note}, len(scene.rows), _OWN)[int(new[0]) :]
     return own.hstack(
         [
             only(scene.rows["id"][owner], owner != new).alias("duplicate_of"),
