@@ -188,7 +188,7 @@ def test_titles_are_not_compared_alone_beside_an_unread_body():
 
 def test_a_list_of_file_names_is_not_taken_for_texts(tmp_path):
     (path := tmp_path / "test.csv").write_text("text\nleaked\n")
-    with pytest.raises(twinsift.Error, match="Path objects"):
+    with pytest.raises(twinsift.Error, match="pass Path or S3 objects"):
         twinsift.dedupe(["leaked"], against=[str(path)])
     assert twinsift.dedupe(["leaked"], against=[path]).kept == []
 
