@@ -36,7 +36,7 @@ def ours(items: pl.DataFrame, **settings: object) -> str:
     import twinsift
     from twinsift.story import reports
 
-    spent, embed = [0.0], reports._meanings
+    spent, embed = [0.0], reports.meanings_of
 
     def timed(*given: object) -> object:
         began = time.perf_counter()
@@ -44,7 +44,7 @@ def ours(items: pl.DataFrame, **settings: object) -> str:
         spent.append(time.perf_counter() - began)
         return found
 
-    reports._meanings = timed
+    reports.meanings_of = timed
     twinsift.stories(items, progress=False, **settings)
     return f"{sum(spent):.1f}"
 
