@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -39,12 +39,17 @@ class Work:
     ) -> list[Answer]:
         """The job's answer for each part, in order."""
         alone = self.threads == 1 or len(parts) < 2
-        answers = []
-        with self.bar(label, len(parts)) as advance:
-            for answer in (map if alone else _pool(self.threads, os.getpid()).map)(job, parts):
-                answers.append(answer)
+        answers = (map if alone else _pool(self.threads, os.getpid()).map)(job, parts)
+        return self.collect(answers, len(parts), label)
+
+    def collect(self, answers: Iterable[Answer], total: int, label: str | None) -> list[Answer]:
+        """Answers that take a while to come, under a progress bar."""
+        collected = []
+        with self.bar(label, total) as advance:
+            for answer in answers:
+                collected.append(answer)
                 advance(1)
-        return answers
+        return collected
 
     @contextmanager
     def bar(self, label: str | None, total: int) -> Iterator[Callable[[int], object]]:

@@ -19,6 +19,7 @@ _SECTIONS = {
     "models": "models",
     "web": "sites and web pages",
     "columns": "column names, in any letter case",
+    "scale": "large inputs",
     "run": "running",
 }
 

@@ -18,7 +18,9 @@ from twinsift.settings import Settings
 if TYPE_CHECKING:
     from twinsift.live import Index
 
-SETTINGS = settings_but("against", "cross_only", "method", "height", "screen", "boilerplate")
+SETTINGS = settings_but(
+    "against", "cross_only", "method", "height", "screen", "boilerplate", "scale"
+)
 _EXAMPLES = """\
 examples:
   twinsift index add news.db today.jsonl --match url --match near --window 6h

@@ -27,7 +27,7 @@ CARRIED = (
 )
 """Those of the first opening hold wherever a later one gives none."""
 _AN_OBJECT = "<an object>"
-_NOT_FOR_AN_INDEX = ("against", "cross_only", "method", "height")
+_NOT_FOR_AN_INDEX = ("against", "cross_only", "method", "height", "search", "dask")
 
 
 def settled(store: Store, given: Mapping[str, Any]) -> Settings:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import os
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
@@ -12,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from twinsift.errors import SettingError
-from twinsift.locations import Location, location
 from twinsift.settings import values
+from twinsift.settings.config import read_config
 from twinsift.settings.values import IGNORABLE, KEEP_RULES, THRESHOLDS
 
 __all__ = ["KEEP_RULES", "READING", "THRESHOLDS", "Settings", "reading_settings"]
@@ -330,6 +328,39 @@ class Settings:
     time: str | None = _column("dates", "published")
     source: str | None = _column("publishers or sites", "source")
     html: str | None = _column("web pages", "html")
+    search: str = field(
+        default="exact",
+        metadata=_about(
+            values.one_of("exact", "approximate"),
+            "exact|approximate",
+            "find every pair, or 99% of them by MinHash and vector cells (default: exact)",
+            section="scale",
+        ),
+    )
+    memory: int | None = field(
+        default=None,
+        metadata=_about(
+            values.as_size,
+            "SIZE",
+            "stay under this, such as 2GB, by spilling to disk (default: what the machine has)",
+            section="scale",
+        ),
+    )
+    dask: Any = field(
+        default=None,
+        metadata=_about(
+            values.as_cluster, "ADDRESS", "run on the Dask scheduler there", section="scale"
+        ),
+    )
+    scratch: Path | None = field(
+        default=None,
+        metadata=_about(
+            values.as_folder,
+            "DIR",
+            "where to spill; every worker must reach it (default: TMPDIR or /var/tmp)",
+            section="scale",
+        ),
+    )
     threads: int | None = field(
         default=None,
         metadata=_about(
@@ -349,7 +380,7 @@ class Settings:
         reset = {name: usual[name] for name in usual if name in given and given[name] is None}
         given = {name: value for name, value in given.items() if value is not None}
         config = given.pop("config", None)
-        parsed = _read_config(config) if config is not None else {}
+        parsed = _parse(read_config(config), f"{config}: ") if config is not None else {}
         settings = replace(self, **(reset | parsed | _parse(given)))
         if settings.cross_only and settings.against is None:
             raise SettingError("cross_only needs a reference set. Pass --against INPUT.")
@@ -389,23 +420,3 @@ def _parse(given: Mapping[str, Any], where: str = "") -> dict[str, Any]:
         except ValueError as fault:
             raise SettingError(f"{where}{name} {fault}.") from None
     return parsed
-
-
-def _read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
-    try:
-        keys = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except OSError as fault:
-        raise SettingError(f"Cannot read the config file {path}: {fault.strerror}.") from None
-    except (TypeError, ValueError) as fault:
-        raise SettingError(f"The config file {path} is not TOML in UTF-8: {fault}.") from None
-    keys = {name.lower().replace("-", "_"): value for name, value in keys.items()}
-
-    def beside(entry: Any) -> Location:
-        place = location(str(entry))
-        return Path(path).parent / place if isinstance(place, Path) else place
-
-    if "against" in keys:
-        keys["against"] = list(map(beside, values.several(keys["against"])))
-    if "decisions" in keys:
-        keys["decisions"] = beside(keys["decisions"])
-    return _parse(keys, f"{path}: ")

@@ -29,6 +29,7 @@ IGNORABLE = ("links", "numbers", "tags")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _UNIT = r"(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?)"
 _SPAN = re.compile(rf"\s*(\d+(?:\.\d+)?)\s*{_UNIT}\s*")
+_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([kmgt])(i?)b?\s*")
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
@@ -160,6 +161,24 @@ def as_duration(value: Any) -> timedelta:
     if not 1e-6 <= seconds <= 1000 * 365 * _SECONDS["d"]:
         raise ValueError(f"must be a length of time such as 90s, 30m, 6h, 3d or 2w, not {value!r}")
     return timedelta(seconds=seconds)
+
+
+def as_size(value: Any) -> int:
+    """In bytes. A bare number under a million is more likely a unit left out."""
+    if isinstance(value, str) and (found := _SIZE.fullmatch(value.lower())):
+        number, unit, binary = found.groups()
+        size = float(number) * (1024 if binary else 1000) ** ("kmgt".index(unit) + 1)
+    else:
+        size = float(value) if str(value).removesuffix(".0").isdecimal() else 0
+    if not 1e6 <= size <= 1e18:
+        raise ValueError(f"must be a size such as 800MB, 2GB or 1.5GiB, not {value!r}")
+    return int(size)
+
+
+def as_cluster(value: Any) -> Any:
+    if not (value if isinstance(value, str) else callable(getattr(value, "submit", None))):
+        raise ValueError(f"must be an address such as tcp://host:8786, or a Client, not {value!r}")
+    return value
 
 
 def as_ignorable(value: Any) -> frozenset[str]:

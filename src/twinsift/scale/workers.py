@@ -1,0 +1,113 @@
+"""Where tasks run: on this machine's threads, or on a Dask cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
+from typing import Any, Protocol
+
+from twinsift.errors import SettingError, import_extra
+from twinsift.scale import memory
+from twinsift.settings import Settings
+from twinsift.work import Answer, Part, Work
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+
+
+class Workers(Protocol):
+    """Jobs, parts and answers are pickled, and a job may be run twice."""
+
+    slots: int
+    """How many tasks run at once."""
+    piece_size: int
+    """How many bytes of input one task may hold."""
+
+    def map(
+        self, job: Callable[[Part], Answer], parts: Sequence[Part], label: str | None = None
+    ) -> list[Answer]:
+        """The job's answer for each part, in order."""
+
+    def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
+        """The job's answer on every other process, by its address."""
+
+
+class Threads:
+    """This process. Kernels and polars release the GIL."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._work, allowed = Work(settings.threads, settings.progress), memory.allowed(settings)
+        self.slots = self._work.threads
+        while self.slots > 1 and memory.piece_size(allowed, self.slots, settings) < memory.CRAMPED:
+            self.slots -= 1
+        self.piece_size = memory.piece_size(allowed, self.slots, settings)
+
+    def map(
+        self, job: Callable[[Part], Answer], parts: Sequence[Part], label: str | None = None
+    ) -> list[Answer]:
+        # Not the pool of `Work`: a task that waited for that pool's own threads could hang.
+        with ThreadPoolExecutor(self.slots) as pool, closing(pool.map(job, parts)) as answers:  # type: ignore[type-var]
+            return self._work.collect(answers, len(parts), label)
+
+    def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
+        return {}
+
+
+class Cluster:
+    """Dask places the tasks, and runs those of a lost worker again."""
+
+    def __init__(self, client: Any, settings: Settings) -> None:
+        self._client, self._work = client, Work(1, settings.progress)
+        try:
+            client.wait_for_workers(1, _WORKER_SECONDS)
+        except TimeoutError:
+            raise SettingError("The Dask scheduler has no workers. Start one.") from None
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        self.slots = sum(worker["nthreads"] for worker in workers)
+        share = memory.allowed(settings) // (len(workers) + 1)
+        # Dask pauses a worker at four fifths of its limit.
+        limits = [int(0.8 * worker["memory_limit"]) or share for worker in workers]
+        self.piece_size = min(
+            memory.piece_size(min(limit, share) if settings.memory else limit, threads, settings)
+            for limit, threads in zip(limits, (w["nthreads"] for w in workers), strict=True)
+        )
+
+    def map(
+        self, job: Callable[[Part], Answer], parts: Sequence[Part], label: str | None = None
+    ) -> list[Answer]:
+        from distributed import KilledWorker
+
+        futures = self._client.map(job, parts, pure=False, key="twinsift")
+        try:
+            return self._work.collect((each.result() for each in futures), len(parts), label)
+        except KilledWorker:
+            raise MemoryError(
+                "a task killed every Dask worker that ran it. Give the workers more memory, or "
+                "pass a smaller --memory."
+            ) from None
+        finally:
+            self._client.cancel(futures)
+
+    def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
+        return dict(self._client.run(job, on_error="ignore"))
+
+
+@contextmanager
+def workers_for(settings: Settings) -> Iterator[Workers]:
+    """A client that was passed in stays open."""
+    if settings.dask is None:
+        yield Threads(settings)
+        return
+    distributed = import_extra("distributed", "dask", "--dask")
+    try:
+        connection = nullcontext(settings.dask)
+        if isinstance(settings.dask, str):
+            connection = distributed.Client(
+                settings.dask, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
+    except (OSError, ValueError) as fault:
+        raise SettingError(
+            f"No Dask scheduler answers at {settings.dask} ({fault}). Check the address."
+        ) from None
+    with connection as client:
+        yield Cluster(client, settings)
