@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -14,11 +14,13 @@ import polars as pl
 
 from twinsift.errors import InputError
 from twinsift.io.header import HEADER_ROWS, find_header, headed_table
+from twinsift.io.lines import Text, breaks
 from twinsift.io.table import Table
 
 _SAMPLE = 2**17
 _BLOCK = 2**22
 _QUOTED = r'^"(?:[^"]|"")*"$'
+_OPEN = re.compile(rb'"(?:[^"]++|"")*+')
 _QUOTE, _CR, _LF = b'"\r\n'
 Row = list[str | None]
 
@@ -31,20 +33,93 @@ class _Dialect:
     """Whether a space follows each separator."""
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """How the rows of one file are read."""
+
+    name: str
+    dialect: _Dialect
+    width: int
+    widest: int
+    """The fields of the first row: an exporter that ends rows with a separator does so there."""
+    row_a_line: bool = False
+    """Most programs write TSV without quoting, so a quote there must not join two lines."""
+    unquote: bool = False
+
+
+class _Unfinished(InputError):
+    """A quote that is still open where the data ends."""
+
+
 def read_delimited(name: str, data: bytes, usual: str, wanted: Sequence[str]) -> Table:
     """The table in UTF-8 `data`. Every value is a string. `usual` is the likeliest separator."""
     dialect, header, start = _sniff(name, data, usual, wanted)
     if not header:
         return Table.of(name, pl.DataFrame())
-    frame = None
-    if (dialect.separator or usual) == "\t" and data.find(b'"', start) >= 0:
-        frame = _read_row_a_line(data, start, len(header))
-    if frame is None and not dialect.padded and _well_formed(data, start, dialect.separator):
+    layout = _Layout(name, dialect, len(header), _first_width(data, start, dialect, len(header)))
+    if (dialect.separator or usual) == "\t" and data[start - 1] == _LF:
+        layout = _with_quoting(layout, lambda: [(data, start)])
+    return headed_table(name, header, _read(layout, data, start, 1, False)[0].get_columns())
+
+
+def delimited_tables(text: Text, usual: str, wanted: Sequence[str]) -> Iterator[Table]:
+    """The same table in parts. What depends on all the rows takes a reading of its own."""
+    name, head = text.name, text.head
+    dialect, header, start = _sniff(name, head, usual, wanted)
+    if not header:
+        return
+    layout = _Layout(name, dialect, len(header), _first_width(head, start, dialect, len(header)))
+    # Each chunk goes below a line break, as the rows of a whole file do.
+    if (dialect.separator or usual) == "\t" and head[start - 1] == _LF:
+        layout = _with_quoting(layout, lambda: ((b"\n" + c, 1) for c, _ in text.chunks(start)))
+
+    def read(chunk: bytes, line: int, more: bool) -> tuple[pl.DataFrame, int]:
+        frame, end = _read(layout, b"\n" + chunk, 1, line - 1, more)
+        return frame, end - 1
+
+    empty = {at for at, title in enumerate(header) if not title.strip()}
+    for frame in text.parts(read, start) if empty else ():
+        if not (empty := {at for at in empty if frame[:, at].null_count() == frame.height}):
+            break
+    kept = [at for at in range(len(header)) if at not in empty]
+    for frame in text.parts(read, start):
+        # Under a number, a column with no name stays though it is empty in this part.
+        table = headed_table(name, list(map(str, kept)), [frame[:, at] for at in kept])
+        yield replace(table, names=[header[at] for at in kept])
+
+
+def _read(
+    layout: _Layout, data: bytes, start: int, first_line: int, more: bool
+) -> tuple[pl.DataFrame, int]:
+    """The rows, and where they end. If `more` data follows, the last may be unfinished."""
+    if layout.row_a_line:
+        frame, cell = _read_fast(data, start, "\t", layout.width, None), pl.all()
+        if layout.unquote:
+            inside = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
+            frame = frame.select(pl.when(cell.str.starts_with('"')).then(inside).otherwise(cell))
+        return frame, len(data)
+    whole, separator = data[: _outside_quotes(data)] if more else data, layout.dialect.separator
+    if not layout.dialect.padded and len(whole) > start and _well_formed(whole, start, separator):
         with suppress(pl.exceptions.PolarsError):
-            frame = _read_fast(data, start, dialect.separator, len(header), '"')
-    if frame is None:
-        frame = _read_tolerantly(name, data, start, dialect, len(header))
-    return headed_table(name, header, frame.get_columns())
+            return _read_fast(whole, start, separator, layout.width, '"'), len(whole)
+    return _read_tolerantly(layout, data, start, first_line, more)
+
+
+def _outside_quotes(data: bytes) -> int:
+    """The end of the last line that has an even number of quotes before it."""
+    end, quotes = len(data), data.count(b'"')
+    while quotes % 2:
+        before = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
+        end, quotes = before, quotes - data.count(b'"', before, end)
+    return end
+
+
+def _first_width(data: bytes, start: int, dialect: _Dialect, width: int) -> int:
+    with suppress(InputError):  # Whatever reads that row will say so.
+        for row, _ in _split("", data, start, dialect):
+            if any(cell is not None for cell in row):
+                return max(width, len(row))
+    return width
 
 
 def _sniff(
@@ -77,7 +152,9 @@ def _sniff(
     return _Dialect(separator, padded), names, start
 
 
-def _split(name: str, data: bytes, start: int, dialect: _Dialect) -> Iterator[tuple[Row, int]]:
+def _split(
+    name: str, data: bytes, start: int, dialect: _Dialect, first_line: int = 1
+) -> Iterator[tuple[Row, int]]:
     """Each row, and where it ends. Quotes that do not wrap a whole field are part of its text."""
     separator = re.escape(dialect.separator)
     end = rf"({separator or '(?!)'}{' ?' * dialect.padded})|\r*\n|\r|\Z"
@@ -88,19 +165,16 @@ def _split(name: str, data: bytes, start: int, dialect: _Dialect) -> Iterator[tu
         if inside is not None:
             row.append(inside.replace(b'""', b'"').decode())
         elif plain.startswith(b'"') and plain.count(b'"') % 2:
-            raise InputError(
-                f"{name} line {_line(data, match.start())} opens a quote that is not closed at the "
-                'end of its field. Close it, and write each quote inside the field as "".'
+            line = first_line + breaks(data, match.start())
+            raise (_Unfinished if _OPEN.fullmatch(data, match.start()) else InputError)(
+                f"{name} line {line} opens a quote that is not closed at the end of its field. "
+                'Close it, and write each quote inside the field as "".'
             )
         else:
             row.append(plain.decode() or None)
         if more is None:
             yield row, match.end()
             row = []
-
-
-def _line(data: bytes, at: int) -> int:
-    return 1 + (data.count(b"\n", 0, at) or data.count(b"\r", 0, at))
 
 
 def _well_formed(data: bytes, start: int, separator: str) -> bool:
@@ -143,43 +217,43 @@ def _read_fast(
     )
 
 
-def _read_row_a_line(data: bytes, start: int, width: int) -> pl.DataFrame | None:
-    """A TSV file in which each line is a whole row, or None for any other.
-
-    Most programs write TSV without quoting, so a quote there must not join two lines.
-    """
-    if data[start - 1] != _LF or (width == 1 and _well_formed(data, start, "")):
-        return None
-    lines = pl.read_lines(data).to_series().slice(data.count(b"\n", 0, start))
-    if (
-        (lines.str.count_matches("\t", literal=True) != width - 1) & lines.str.contains(r"[^ ]")
-    ).any():
-        return None
-    del lines
-    frame = _read_fast(data, start, "\t", width, None)
-    cell = pl.all()
-    if not all(
-        frame.select((~cell.str.starts_with('"') | cell.str.contains(_QUOTED)).all()).row(0)
-    ):
-        return frame
-    unquoted = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
-    return frame.select(pl.when(cell.str.starts_with('"')).then(unquoted).otherwise(cell))
+def _with_quoting(layout: _Layout, chunks: Callable[[], Iterable[tuple[bytes, int]]]) -> _Layout:
+    """The layout of a TSV file, in which each line may be a whole row whatever its quotes."""
+    if not any(data.find(b'"', start) >= 0 for data, start in chunks()):
+        return layout
+    cell, unquote, well_formed, inside = pl.all(), True, layout.width == 1, b""
+    for data, start in chunks():
+        lines = pl.read_lines(data).to_series().slice(data.count(b"\n", 0, start))
+        tabs = lines.str.count_matches("\t", literal=True)
+        if ((tabs != layout.width - 1) & lines.str.contains(r"[^ ]")).any():
+            return layout
+        del lines
+        if well_formed:
+            # A field that spans two chunks is closed in one and opened again in the next.
+            rows = b"\n" + inside + data[start:]
+            inside = b'"' * (rows.count(b'"') % 2)
+            well_formed = _well_formed(rows + inside, 1, "")
+        if unquote:
+            wrapped = ~cell.str.starts_with('"') | cell.str.contains(_QUOTED)
+            frame = _read_fast(data, start, "\t", layout.width, None)
+            unquote = all(frame.select(wrapped.all()).row(0))
+    return replace(layout, row_a_line=not well_formed or bool(inside), unquote=unquote)
 
 
 def _read_tolerantly(
-    name: str, data: bytes, start: int, dialect: _Dialect, width: int
-) -> pl.DataFrame:
+    layout: _Layout, data: bytes, start: int, first_line: int, more: bool
+) -> tuple[pl.DataFrame, int]:
+    name, dialect, width = layout.name, layout.dialect, layout.width
     rows: list[Row] = []
-    widest = 0
-    for row, end in _split(name, data, start, dialect):
-        if any(cell is not None for cell in row):
-            # An exporter that ends rows with a separator does so from the first row on.
-            widest = widest or max(width, len(row))
-            if len(row) > widest or any(row[width:]):
-                raise InputError(
-                    f"{name} line {_line(data, start)} has {len(row)} fields, but the header has "
-                    f"{width}. Put quotes around each text that holds {dialect.separator!r}."
-                )
-            rows.append(row[:width] + [None] * (width - len(row)))
-        start = end
-    return pl.DataFrame(rows, {str(at): pl.String for at in range(width)}, orient="row")
+    with suppress(_Unfinished) if more else nullcontext():
+        for row, end in _split(name, data, start, dialect, first_line):
+            if any(cell is not None for cell in row):
+                if len(row) > layout.widest or any(row[width:]):
+                    raise InputError(
+                        f"{name} line {first_line + breaks(data, start)} has {len(row)} fields, "
+                        f"but the header has {width}. Put quotes around each text that holds "
+                        f"{dialect.separator!r}."
+                    )
+                rows.append(row[:width] + [None] * (width - len(row)))
+            start = end
+    return pl.DataFrame(rows, {str(at): pl.String for at in range(width)}, orient="row"), start

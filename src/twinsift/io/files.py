@@ -25,6 +25,8 @@ from twinsift.io.formats import (
     read_utf8,
     web_format_of,
 )
+from twinsift.io.lines import line_tables
+from twinsift.io.parquet import read_parquet
 from twinsift.io.paths import expand
 from twinsift.io.pictures import is_picture
 from twinsift.io.records import read_json
@@ -38,34 +40,44 @@ _HTML_START = re.compile(
     rb"(?is)(?:\xef\xbb\xbf)?(?:\s|<\?xml[^>]*>|<!--(?:(?!-->).)*-->)*"
     rb"<(?:!doctype\s+html|html|head)\b"
 )
+_Reader = Callable[[Path, Path, Sequence[Path], Settings], Table]
 
 
 def read_paths(paths: Sequence[Path], settings: Settings) -> tuple[list[Table], list[Path]]:
     """The tables in these files, folders and globs, and the files that were read."""
-    for fits, read_all in ((is_picture, _list_pictures), (_is_page, _read_pages)):
-        if len(paths) > 1 and all(fits(path) and path.is_file() for path in paths):
-            # The shell has expanded a glob.
-            shared = Path(os.path.commonpath([path.absolute().parent for path in paths]))
-            files = list(dict.fromkeys(path.absolute() for path in paths))
-            return [read_all(shared, shared, files, settings)], files
+    if read_all := _reader_of_expanded(paths):
+        shared = Path(os.path.commonpath([path.absolute().parent for path in paths]))
+        files = list(dict.fromkeys(path.absolute() for path in paths))
+        return [read_all(shared, shared, files, settings)], files
     tables, read = [], []
     for path in paths:
         root, files = expand(path)
         read += files
-        tables += _read_files(path, root, files, settings)
+        if read_all := reader_of(path, root, files, settings):
+            tables.append(read_all(path, root or files[0].parent, files, settings))
+        else:
+            tables += [table for file in files for table in read_file(file, settings)]
     return tables, read
 
 
-def _read_files(
+def _reader_of_expanded(paths: Sequence[Path]) -> _Reader | None:
+    """The shell may have expanded a glob of pictures or pages."""
+    for fits, read_all in ((is_picture, _list_pictures), (_is_page, _read_pages)):
+        if len(paths) > 1 and all(fits(path) and path.is_file() for path in paths):
+            return read_all
+    return None
+
+
+def reader_of(
     path: Path, root: Path | None, files: Sequence[Path], settings: Settings
-) -> list[Table]:
-    """What one path stands for is of one kind: pages, pictures, tables or documents."""
+) -> _Reader | None:
+    """What makes one table of a path's pages, pictures or documents. None if it holds tables."""
     picture = next(filter(is_picture, files), None)
     if _holds_pages(files) and not (picture and [*settings.match] == ["image"]):
-        return [_read_pages(path, root or files[0].parent, files, settings)]
+        return _read_pages
     # Pictures lie among labels and captions, and a stray one does not make texts pictures.
     if picture and ("image" in settings.match or all(map(is_picture, files))):
-        return [_list_pictures(path, root or path.parent, files, settings)]
+        return _list_pictures
     if picture:
         raise InputError(
             f"{path} holds pictures ({picture.name}) and other files. Pass --match image for "
@@ -73,13 +85,9 @@ def _read_files(
         )
     documents = [] if root is None else [file for file in files if not _is_table(file)]
     if root is None or not documents:
-        return [
-            replace(table, folder=file.parent)
-            for file in files
-            for table in _read_file(file, settings)
-        ]
+        return None
     if len(documents) == len(files):
-        return [_read_documents(path, root, files)]
+        return _read_documents
     raise _mixed(path, root, "tables", next(filter(_is_table, files)), documents[0])
 
 
@@ -108,8 +116,14 @@ def _holds_pages(files: Sequence[Path]) -> bool:
     return "html" in map(web_format_of, files) or 2 * sum(map(_is_page, files)) > len(files)
 
 
+def may_be_feed(file: Path) -> bool:
+    """Whether only its content tells."""
+    suffixes = {*map(str.lower, file.suffixes)}
+    return web_format_of(file) == "feed" and bool({".xml", ".rdf"} & suffixes)
+
+
 def _is_table(file: Path) -> bool:
-    if web_format_of(file) == "feed" and {".xml", ".rdf"} & {*map(str.lower, file.suffixes)}:
+    if may_be_feed(file):
         return root_of(read_bytes(file)) in FEED_ROOTS  # Other XML is a document.
     return bool(web_format_of(file)) or format_of(file) not in (None, "txt")
 
@@ -135,48 +149,40 @@ def _read_pages(path: Path, root: Path, files: Sequence[Path], settings: Setting
     )
 
 
+def read_file(path: Path, settings: Settings) -> list[Table]:
+    """The tables in one file."""
+    return [replace(table, folder=path.parent) for table in _read_file(path, settings)]
+
+
+def wanted_columns(settings: Settings) -> list[str]:
+    """The folded names that tell a header, most telling first."""
+    columns = [settings.text or "text", settings.title or "title", settings.url or "url"]
+    columns += [settings.html or "html"]
+    columns += [settings.image or "image"] if "image" in settings.match else []
+    columns += [settings.vectors] if isinstance(settings.vectors, str) else []
+    return [fold(column) for column in (*columns, settings.id or "id")]
+
+
 def _read_file(path: Path, settings: Settings) -> list[Table]:
     if kind := web_format_of(path):
         from twinsift.io.web.saved import feed_in_file, pages_in_archive
 
         return [(pages_in_archive if kind == "warc" else feed_in_file)(path, settings)]
     name, kind = name_of(path), known_format(path, also=("html", "warc", "rss", "atom", "xml"))
-    columns = [settings.text or "text", settings.title or "title", settings.url or "url"]
-    columns += [settings.html or "html"]
-    columns += [settings.image or "image"] if "image" in settings.match else []
-    columns += [settings.vectors] if isinstance(settings.vectors, str) else []
-    wanted = [fold(column) for column in (*columns, settings.id or "id")]
+    wanted = wanted_columns(settings)
     if kind == "parquet":
-        return [Table.of(name, _read_parquet(path))]
+        return [read_parquet(path)]
     if kind == "xlsx":
         return read_workbook(path, wanted)
     data = read_utf8(path)
     if kind == "txt":
-        return [Table.of(name, _read_lines(data), bare=True)]
+        return list(line_tables(name, [data]))
     if kind in ("csv", "tsv"):
         return [read_delimited(name, data, "," if kind == "csv" else "\t", wanted)]
     return [read_json(name, data, _rereader(path, data), wanted, settings.id or "id")]
 
 
-def _read_parquet(path: Path) -> pl.DataFrame:
-    try:
-        with path.open("rb") as stream:
-            return pl.read_parquet(stream)
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as fault:
-        reason = str(fault).partition("\n")[0]
-        raise InputError(f"Cannot read {path} as Parquet ({reason}). Get a whole copy.") from None
-
-
-def _read_lines(data: bytes) -> pl.DataFrame:
-    """One row a line, blank ones too, so that ids are line numbers. Blank last lines are none."""
-    if b"\r" in data:
-        data = re.sub(rb"\r*\n|\r", b"\n", data)
-    lines = pl.read_lines(data, name="text") if data else pl.DataFrame(schema={"text": pl.String})
-    filled = (lines["text"] != "").arg_true()
-    return lines.head(filled[-1] + 1 if len(filled) else 0)
-
-
-def _read_documents(path: Path, root: Path, files: Sequence[Path]) -> Table:
+def _read_documents(path: Path, root: Path, files: Sequence[Path], _: Settings) -> Table:
     texts = pl.Series([read_utf8(file) for file in files], dtype=pl.Binary).cast(pl.String)
     return Table.of(str(path), pl.DataFrame({"id": _ids(root, files), "text": texts}), bare=True)
 

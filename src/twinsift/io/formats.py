@@ -5,10 +5,12 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import os
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -35,6 +37,7 @@ _ASCII_LOOKALIKES = (
 )
 MOST_UNPACKED = 2**30
 MOST_RATIO = 100
+_BLOCK, _TELLING_BLOCKS = 2**20, 4
 
 
 def format_of(path: Path) -> str | None:
@@ -102,41 +105,81 @@ def check_unpacked(path: Path, size: int, packed: int) -> None:
 
 def read_bytes(path: Path) -> bytes:
     """A file's content, unpacked."""
+    if path.suffix.lower() in _COMPRESSIONS:
+        unpacked = io.BytesIO()
+        unpacked.writelines(blocks_of(path))
+        return unpacked.getvalue()
     try:
-        data = sys.stdin.buffer.read() if path == STANDARD_STREAM else path.read_bytes()
+        return sys.stdin.buffer.read() if path == STANDARD_STREAM else path.read_bytes()
     except OSError as fault:
         raise InputError(f"Cannot read {name_of(path)}: {fault.strerror}.") from None
-    if path.suffix.lower() not in _COMPRESSIONS:
-        return data
-    unpacked = io.BytesIO()
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    """The same, a block at a time."""
+    size, line, is_packed = 0, 1, path.suffix.lower() in _COMPRESSIONS
     try:
-        with through_compression(path, io.BytesIO(data), "rb") as stream:
-            while unpacked.write(stream.read(2**20)):
-                check_unpacked(path, unpacked.tell(), len(data))
+        with path.open("rb") as file, through_compression(path, file, "rb") as stream:
+            packed = os.fstat(file.fileno()).st_size
+            while block := stream.read(_BLOCK):
+                if is_packed:
+                    size, line = size + len(block), line + block.count(b"\n")
+                    check_unpacked(path, size, packed)
+                yield block
     except (OSError, EOFError, zlib.error, _zstd().ZstdError) as fault:
-        line = unpacked.getvalue().count(b"\n") + 1
+        if reason := getattr(fault, "strerror", None):
+            raise InputError(f"Cannot read {path}: {reason}.") from None
         raise InputError(
             f"{path} is cut short or damaged at line {line} or later ({fault}). Get a whole copy."
         ) from None
-    return unpacked.getvalue()
 
 
 def read_utf8(path: Path) -> bytes:
     """A text file's content in UTF-8 with no byte-order mark, however it was saved."""
-    import chardet
-
     data = read_bytes(path)
-    found = chardet.detect(
-        data, max_bytes=len(data) or 1, exclude_encodings=_ASCII_LOOKALIKES, no_match_encoding=None
-    )
-    encoding = codecs.lookup(found["encoding"] or "utf-8-sig").name
+    encoding = _encoding_of(data)
     try:
-        if encoding in ("ascii", "utf-8"):
+        if encoding == "utf-8":
             # UTF-8 is passed on uncopied. chardet has checked all but a last, cut character.
             data[data.rfind(b"\n") + 1 :].decode()
             return data
         return data.decode(encoding).encode()
     except UnicodeError:
-        raise InputError(
-            f"{name_of(path)} is not text in any one encoding. Save it as UTF-8, or leave it out."
-        ) from None
+        raise _not_text(path) from None
+
+
+def utf8_blocks(path: Path) -> Iterator[bytes]:
+    """The same, a block at a time. The encoding is told from where plain ASCII ends."""
+    blocks = blocks_of(path)
+    for block in blocks:
+        if not block.isascii() or b"\0" in block or b"\x1b" in block:
+            break
+        yield block
+    else:
+        return
+    sample = [block, *islice(blocks, _TELLING_BLOCKS - 1)]
+    encoding = _encoding_of(b"".join(sample))
+    decode = codecs.getincrementaldecoder(encoding)().decode
+    try:
+        for block in chain(sample, blocks):
+            text = decode(block)
+            yield block if encoding == "utf-8" else text.encode()
+        yield decode(b"", True).encode()
+    except UnicodeError:
+        raise _not_text(path) from None
+
+
+def _encoding_of(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(
+        data, max_bytes=len(data) or 1, exclude_encodings=_ASCII_LOOKALIKES, no_match_encoding=None
+    )
+    encoding = codecs.lookup(found["encoding"] or "utf-8-sig").name
+    return "utf-8" if encoding == "ascii" else encoding
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{name_of(path)} is not text in any one encoding. Save it as UTF-8, or leave it out."
+    )

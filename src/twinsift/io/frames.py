@@ -27,9 +27,34 @@ def _is(data: Any, package: str, *names: str) -> bool:
 def is_frame(data: Any) -> bool:
     """Whether this is a library's table or array, which is not to be walked row by row."""
     packages = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
-    return bool(packages & {"numpy", "pandas", "polars", "pyarrow"}) or _is(
-        data, "datasets", "Dataset"
+    return (
+        bool(packages & {"numpy", "pandas", "polars", "pyarrow"})
+        or _is(data, "datasets", "Dataset")
+        or is_dask(data)
     )
+
+
+def is_dask(data: Any) -> bool:
+    """Whether this is a Dask DataFrame or Series."""
+    return _is(data, "dask", "DataFrame", "Series")
+
+
+def take_from_dask(data: Any, masks: Iterable[Mask]) -> Any:
+    """The chosen rows of each partition, lazily. The graph holds a bit for each row."""
+    import dask
+    import dask.dataframe
+
+    chosen = [
+        dask.delayed(_chosen)(part, np.packbits(mask), len(mask))
+        for part, mask in zip(data.to_delayed(), masks, strict=True)
+    ]
+    return dask.dataframe.from_delayed(chosen, meta=data._meta, verify_meta=False)
+
+
+def _chosen(part: Any, bits: Any, height: int) -> Any:
+    if len(part) != height:
+        raise InputError("The Dask DataFrame changed after it was read. Persist it, and run again.")
+    return part.iloc[np.unpackbits(bits, count=height).astype(bool)]
 
 
 def adapt(data: Any, name: str) -> tuple[Table, Take]:
@@ -52,6 +77,14 @@ def adapt(data: Any, name: str) -> tuple[Table, Take]:
     if isinstance(data, pl.LazyFrame):
         table, take = adapt(data.collect(), name)
         return table, lambda mask: take(mask).lazy()
+    if is_dask(data):
+        import dask
+        import pandas as pd
+
+        parts = dask.compute(*data.to_delayed())
+        ends = np.cumsum(list(map(len, parts)))[:-1]
+        table, _ = adapt(pd.concat(parts), name)
+        return table, lambda mask: take_from_dask(data, np.split(mask, ends))
     if isinstance(data, pl.DataFrame):
         frame = data.clone()
         return Table.of(name, frame), lambda mask: frame.filter(pl.Series(mask))

@@ -28,20 +28,13 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
     crawl = None if reference else settings.crawl
     if data is None and crawl is None:
         raise InputError("There is no input. Name a file, a folder or a URL, or pass --crawl URL.")
-    if isinstance(data, str | os.PathLike | URL | S3):
-        if data == "":
-            raise InputError("The path is empty. Name a file, a folder or a glob.")
-        data = [location(data)]
-    elif isinstance(data, Iterable) and not (
-        isinstance(data, tuple | bytes | Mapping) or is_frame(data)
+    if isinstance(data, Iterable) and not (
+        isinstance(data, str | tuple | bytes | Mapping) or is_frame(data)
     ):
         data = list(data)
-    listed = isinstance(data, list | tuple)
-    if listed and data and isinstance(data[0], os.PathLike | URL | S3):
-        places = [
-            location(at if isinstance(at, os.PathLike | URL | S3) else str(at)) for at in data
-        ]
+    if places := places_in(data):
         return _read(places, crawl, settings, reference)
+    listed = isinstance(data, list | tuple)
     if crawl:
         if data is not None and not (listed and not data):
             raise InputError(
@@ -55,6 +48,22 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
         )
     table, take = adapt(data, "the reference" if reference else "the input")
     return Source(table.name, (), [table], settings.text or "text", reference, take)
+
+
+def places_in(data: Any) -> list[Location]:
+    """The paths and addresses that `data` names. There are none in data that is in memory."""
+    if isinstance(data, str | os.PathLike | URL | S3):
+        if data == "":
+            raise InputError("The path is empty. Name a file, a folder or a glob.")
+        return [location(data)]
+    if isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike | URL | S3):
+        return [location(at if isinstance(at, os.PathLike | URL | S3) else str(at)) for at in data]
+    return []
+
+
+def joint_name(names: Sequence[str]) -> str:
+    """What messages call an input of several paths."""
+    return names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
 
 
 def _read(
@@ -85,9 +94,8 @@ def _read(
 
         tables.append(read_site(crawl, settings))
         names.append(tables[-1].name)
-    name = names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else "")
     tables, text = with_unique_ids(tables), settings.text or "text"
-    return Source(name, tuple(files), tables, text, reference, staging=staging)
+    return Source(joint_name(names), tuple(files), tables, text, reference, staging=staging)
 
 
 def _names_table(text: Any) -> bool:

@@ -7,11 +7,19 @@ import os
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from twinsift.errors import InputError
 from twinsift.io.formats import STANDARD_STREAM
 
 _CLUTTER = ("_SUCCESS", "__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+class Stamp(NamedTuple):
+    """What changes when a file or an object does."""
+
+    size: int
+    version: str
 
 
 def expand(path: Path) -> tuple[Path | None, list[Path]]:

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, compress, islice
 from os import PathLike
 from typing import Any
@@ -16,33 +17,47 @@ import polars as pl
 
 from twinsift.errors import InputError
 from twinsift.io.cells import column_of, is_missing, text_of, to_json
+from twinsift.io.lines import Text
 from twinsift.io.table import Mask, Table, fold, quoted
 
 MOST_NESTING = 200
 _BATCH = 10_000
+_POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_EXAMPLES = {pl.Null: None, pl.Boolean: True, pl.Int64: 1, pl.Int128: 2**64, pl.Float64: 0.5}
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
 def table_of(name: str, rows: Sequence[Any]) -> Table:
     """The table of a list of strings or of dicts."""
-    first = next((row for row in rows if not is_missing(row)), "")
-    if not isinstance(first, Mapping | list | tuple):
+    return _table_of(name, rows, _are_records(rows) or False, (), 0)
+
+
+def _are_records(rows: Sequence[Any]) -> bool | None:
+    """The first row that is not missing tells."""
+    kinds = (isinstance(row, Mapping | list | tuple) for row in rows if not is_missing(row))
+    return next(kinds, None)
+
+
+def _table_of(
+    name: str, rows: Sequence[Any], are_records: bool, known: Sequence[Any], start: int
+) -> Table:
+    if not are_records:
         names = ["text"] if rows else []
-        return Table(name, names, len(rows), lambda _: _texts(name, rows), bare=bool(rows))
+        return Table(name, names, len(rows), lambda _: _texts(name, rows, start), bare=bool(rows))
     if set(map(type, rows)) != {dict}:
-        for at, row in enumerate(rows):
+        for at, row in enumerate(rows, start):
             if not isinstance(row, Mapping) and not is_missing(row):
                 raise _odd_row(name, at, row)
         rows = [row if isinstance(row, Mapping) else {} for row in rows]
-    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    keys = known or list(dict.fromkeys(chain.from_iterable(rows)))
     names = [text_of(key) or "" for key in keys]
     return Table(name, names, len(rows), lambda at: column_of([row.get(keys[at]) for row in rows]))
 
 
-def _texts(name: str, rows: Sequence[Any]) -> pl.Series:
+def _texts(name: str, rows: Sequence[Any], start: int) -> pl.Series:
     texts = column_of(rows)
     if texts.dtype == pl.Object:
-        for at, row in enumerate(rows):
+        for at, row in enumerate(rows, start):
             if isinstance(row, Mapping | PathLike):
                 raise _odd_row(name, at, row)
     return texts
@@ -62,13 +77,64 @@ def read_json(
 
     `again` gives `data` anew, so that it need not be held beside the columns read from it.
     """
-    if (read := _read_flat_columns(data, id_name)) is not None:
-        return _lines_table(name, *read, again)
+    schema = _schema_of([data]) if _has_lines(data) else None
+    if schema and (flat := _read_flat_columns(data, schema, id_name)) is not None:
+        return _lines_table(name, schema.names(), flat, again)
     values = parse_json(name, data.decode())
     rows = _rows_in(name, values[0], wanted) if len(values) == 1 else values
+    return _with_records(table_of(name, rows), rows)
+
+
+def json_tables(text: Text, id_name: str) -> Iterator[Table] | None:
+    """The same table in parts, or None for one document, which has to be read whole.
+
+    The text is read twice, so that each part has the keys and the types of the whole file.
+    """
+    if text.head.lstrip().startswith(b"["):
+        return None
+    if _has_lines(text.head) and (schema := _schema_of(chunk for chunk, _ in text.chunks())):
+        return _line_parts(text, schema, id_name)
+    keys: dict[str, None] = {}
+    count, are_records = 0, None
+    for rows in _value_parts(text):
+        count += len(rows)
+        are_records = _are_records(rows) if are_records is None else are_records
+        keys |= dict.fromkeys(key for row in rows if isinstance(row, dict) for key in row)
+    return _parsed_parts(text, bool(are_records), list(keys)) if count > 1 else None
+
+
+def _line_parts(text: Text, schema: pl.Schema, id_name: str) -> Iterator[Table]:
+    start = 0
+    for chunk, line in text.chunks():
+        if (flat := _read_flat_columns(chunk, schema, id_name)) is not None:
+            table = _lines_table(text.name, schema.names(), flat, partial(bytes, chunk))
+        else:
+            rows = parse_json(text.name, chunk.decode(), line)
+            table = _with_records(_table_of(text.name, rows, True, schema.names(), start), rows)
+        start += table.height
+        yield table
+
+
+def _parsed_parts(text: Text, are_records: bool, keys: Sequence[str]) -> Iterator[Table]:
+    start = 0
+    for rows in filter(None, _value_parts(text)):
+        yield _with_records(_table_of(text.name, rows, are_records, keys, start), rows)
+        start += len(rows)
+
+
+def _value_parts(text: Text) -> Iterator[list[Any]]:
+    def parse(chunk: bytes, line: int, more: bool) -> tuple[list[Any], int]:
+        decoded = chunk.decode()
+        values, end = _parse(text.name, decoded, line, more)
+        return values, len(chunk) - len(decoded[end:].encode())
+
+    # Python's values take several times the room of their text.
+    return replace(text, size=text.size // 2 + 1).parts(parse)
+
+
+def _with_records(table: Table, rows: Sequence[Any]) -> Table:
     return replace(
-        table_of(name, rows),
-        records=lambda mask: _blocks(to_json(row).encode() for row in compress(rows, mask)),
+        table, records=lambda mask: _blocks(to_json(row).encode() for row in compress(rows, mask))
     )
 
 
@@ -98,25 +164,53 @@ def _blocks(lines: Iterator[bytes]) -> Iterator[bytes]:
         yield b"\n".join([*batch, b""])
 
 
-def _read_flat_columns(data: bytes, id_name: str) -> tuple[list[str], pl.DataFrame] | None:
-    """The keys of one object a line, and those columns that polars reads faithfully.
+def _has_lines(data: bytes) -> bool:
+    return data.startswith(b"{") and 0 < data.find(b"\n") < len(data) - 1
+
+
+def _schema_of(chunks: Iterable[bytes]) -> pl.Schema | None:
+    """What polars makes of these lines, if each is an object and some key has plain values."""
+
+    def infer(data: bytes) -> pl.Schema:
+        return pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+
+    schema = None
+    try:
+        for found in (infer(chunk) for chunk in chunks if not chunk.isspace()):
+            if _too_deep(found.dtypes(), _inner_types):
+                return None
+            if schema is not None and found != schema:
+                # polars has no call for the type that its JSON reader gives to two types.
+                examples = (_example(pl.Struct(each)) for each in (schema, found))
+                found = infer("\n".join(map(to_json, examples)).encode())
+            schema = found
+    except _POLARS_FAULTS:
+        return None
+    return schema if schema and not all(dtype.is_nested() for dtype in schema.dtypes()) else None
+
+
+def _example(dtype: Any) -> Any:
+    if isinstance(dtype, pl.Struct):
+        return {field.name: _example(field.dtype) for field in dtype.fields}
+    if isinstance(dtype, pl.List):
+        return [_example(dtype.inner)]
+    return _EXAMPLES.get(dtype.base_type(), "")
+
+
+def _read_flat_columns(data: bytes, schema: pl.Schema, id_name: str) -> pl.DataFrame | None:
+    """Those columns that polars reads faithfully.
 
     Nested values are left unread: polars would give every row a cell for every inner key.
     """
-    if not data.startswith(b"{") or not 0 < data.find(b"\n") < len(data) - 1:
-        return None
+    flat = {key: dtype for key, dtype in schema.items() if not dtype.is_nested()}
     try:
-        schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
-        flat = {key: dtype for key, dtype in schema.items() if not dtype.is_nested()}
-        if not flat or _too_deep(schema.dtypes(), _inner_types):
-            return None
         frame = pl.read_ndjson(data, schema=flat)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except _POLARS_FAULTS:
         return None
     for ids in (column for column in frame if fold(column.name) == fold(id_name)):
         if not _is_faithful(ids, data):
             frame = frame[[key for key in frame.columns if key != ids.name]]
-    return (schema.names(), frame) if frame.width else None
+    return frame if frame.width else None
 
 
 def _is_faithful(ids: pl.Series, data: bytes) -> bool:
@@ -143,8 +237,13 @@ def _too_deep(level: Sequence[Any], inner: Callable[[Any], Iterable[Any]]) -> bo
     return bool(level)
 
 
-def parse_json(name: str, text: str) -> list[Any]:
+def parse_json(name: str, text: str, first_line: int = 1) -> list[Any]:
     """Each JSON value in the text."""
+    return _parse(name, text, first_line, more=False)[0]
+
+
+def _parse(name: str, text: str, first_line: int, more: bool) -> tuple[list[Any], int]:
+    """The values, and where they end. If `more` text follows, the last may be unfinished."""
     decode = json.JSONDecoder().raw_decode
     values, at = [], 0
     while (space := _SPACE.match(text, at)) and (at := space.end()) < len(text):
@@ -157,15 +256,18 @@ def parse_json(name: str, text: str) -> list[Any]:
             line = text.count("\n", 0, at) + 1
             problem = f"nests deeper than {MOST_NESTING} levels, which is the limit"
             if isinstance(fault, json.JSONDecodeError):
+                if more and _SPACE.fullmatch(text, fault.pos):
+                    break
                 # A record cut at the end of its line is noticed only on the next.
                 line = fault.lineno if "\n" in text[at : fault.pos].rstrip() else line
                 problem = f"is not valid JSON ({fault.msg.removesuffix(' at')})"
             elif isinstance(fault, ValueError):
                 problem = "has a number with too many digits"
+            line += first_line - 1
             raise InputError(f"{name} line {line} {problem}. Mend or remove it.") from None
         values.append(value)
         at = end
-    return values
+    return values, at
 
 
 def _rows_in(name: str, document: Any, wanted: Sequence[str]) -> list[Any]:

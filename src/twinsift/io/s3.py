@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from twinsift.errors import InputError, SettingError, import_extra
+from twinsift.io.paths import Stamp
 from twinsift.locations import S3
 
 if TYPE_CHECKING:
-    from obstore import GetResult
+    from obstore import GetResult, ObjectMeta
     from obstore.store import S3Store
 
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
@@ -47,10 +48,20 @@ def check_bucket(address: S3) -> None:
 
 
 def exists(address: S3) -> bool:
+    return stamp(address) is not None
+
+
+def stamp(address: S3) -> Stamp | None:
+    """None if there is no such object."""
     with _request("read", address, passing="404 Not Found") as client:
-        client.head(address.key)
-        return True
-    return False
+        return _stamp(client.head(address.key))
+    return None
+
+
+def read_start(address: S3, size: int) -> bytes:
+    """At most so many of the first bytes of an object that is not empty."""
+    with _request("read", address) as client:
+        return bytes(client.get_range(address.key, start=0, length=size))
 
 
 @contextmanager
@@ -96,11 +107,15 @@ def swap(address: S3, content: bytes, version: str | None) -> bool:
     return False
 
 
-def listing(folder: S3, after: S3 | None = None) -> dict[S3, int]:
-    """The size of every object under a prefix, at any depth."""
+def listing(folder: S3, after: S3 | None = None) -> dict[S3, Stamp]:
+    """Every object under a prefix, at any depth."""
     with _request("read", folder) as client:
         found = client.list(folder.key, offset=after.key if after else None).collect()
-    return {folder.at(entry["path"]): entry["size"] for entry in found}
+    return {folder.at(entry["path"]): _stamp(entry) for entry in found}
+
+
+def _stamp(entry: ObjectMeta) -> Stamp:
+    return Stamp(entry["size"], entry["e_tag"] or str(entry["last_modified"]))
 
 
 def delete(addresses: Sequence[S3]) -> None:

@@ -20,7 +20,7 @@ import polars as pl
 
 from twinsift.errors import InputError
 from twinsift.io import s3
-from twinsift.io.paths import shown
+from twinsift.io.paths import Stamp, shown
 from twinsift.io.table import Table
 from twinsift.locations import S3, Place, location
 
@@ -30,6 +30,24 @@ _CONNECTIONS = 16
 def covers(pattern: S3, address: S3) -> bool:
     """Whether an object, a prefix or a glob stands for this object, as it would for a file."""
     return pattern.bucket == address.bucket and _fits(pattern.parts, address.parts)
+
+
+def objects_at(pattern: S3) -> dict[S3, Stamp]:
+    """What an object, a prefix or a glob stands for, sorted."""
+    if pattern.key and (stamp := s3.stamp(pattern)):
+        return {pattern: stamp}
+    stamps = s3.listing(root_of(pattern))
+    # Consoles mark a folder with an empty object.
+    folders = {address.parent for address in stamps}
+    found = [at for at in stamps if covers(pattern, at) and (stamps[at].size or at not in folders)]
+    if not found:
+        raise InputError(f"There is nothing at {pattern}. Check the address.")
+    return {address: stamps[address] for address in sorted(found, key=str)}
+
+
+def root_of(pattern: S3) -> S3:
+    """The part before any wildcard."""
+    return pattern.at("/".join(takewhile(lambda part: not glob.has_magic(part), pattern.parts)))
 
 
 def _fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:
@@ -62,16 +80,7 @@ class Staging:
 
     def fetch(self, pattern: S3) -> Path:
         """Copy what an object, a prefix or a glob stands for, and give the same for the copies."""
-        if pattern.key and s3.exists(pattern):
-            found = [pattern]
-        else:
-            plain = takewhile(lambda part: not glob.has_magic(part), pattern.parts)
-            sizes = s3.listing(pattern.at("/".join(plain)))
-            # Consoles mark a folder with an empty object.
-            folders = {address.parent for address in sizes}
-            found = [at for at in sizes if covers(pattern, at) and (sizes[at] or at not in folders)]
-        if not self._copy(found):
-            raise InputError(f"There is nothing at {pattern}. Check the address.")
+        self._copy(objects_at(pattern))
         return self.path(pattern)
 
     def _copy(self, addresses: Iterable[S3]) -> list[S3]:

@@ -74,6 +74,8 @@ class Table:
     """If its URLs come from pages or feeds and not from the user, how far they are trusted."""
     remarks: Sequence[str] = ()
     """Sentences for the summary, such as that a limit cut a crawl short."""
+    start: int = 0
+    """If it is a part of a file, how many rows come before it."""
 
     @classmethod
     def of(cls, name: str, frame: pl.DataFrame, *, bare: bool = False) -> Table:
