@@ -10,7 +10,6 @@ from twinsift.group.greedy import by_neighbours, neighbour_counts
 from twinsift.group.order import preference
 from twinsift.group.walk import walk
 from twinsift.match.matcher import Matcher
-from twinsift.match.search import Search
 
 _SIGNS = {
     "fewest": 1,
@@ -47,7 +46,7 @@ def extend(matcher: Matcher, kept: Ints, order: Ints, copies: Ints, owner: Ints)
     """Those `kept` already absorb their matches, and the keep rule decides among the rest."""
     if not matcher.possible[order].any():
         return
-    search = Search(matcher, order)
+    search = matcher.search(order)
     walk(search, kept[matcher.possible[kept]], owner)
     if matcher.settings.cross_only:
         return

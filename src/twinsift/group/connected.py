@@ -27,10 +27,10 @@ def components_apart(matcher: Matcher, items: Ints) -> Ints:
     """Likewise, but a link that would bring two items marked apart together is not followed."""
     marks = matcher.marks
     marked = np.isin(items, marks.item)
-    parent = components(Search(matcher, items[~marked]))
+    parent = components(matcher.search(items[~marked]))
     if not marked.any():
         return parent
-    search = Search(matcher, np.r_[items[marked], items[~marked]])
+    search = matcher.search(np.r_[items[marked], items[~marked]])
     for _, pairs in search.sweep(items[marked]):
         # One link to a component is as good as many.
         _, first = np.unique(pairs.a * len(parent) + _roots(parent, pairs.b), return_index=True)

@@ -18,7 +18,7 @@ MAX_HELD_PAIRS = 2_000_000  # Past this, neighbours are searched for again when 
 
 def neighbour_counts(matcher: Matcher, items: Ints, copies: Ints) -> Ints:
     """How many items each may stand for, copies included."""
-    search = Search(matcher, items)
+    search = matcher.search(items)
     return _counts(
         (pairs for _, pairs in search.sweep(search.order, "Counting neighbours")), copies
     )
@@ -37,7 +37,7 @@ def by_neighbours(matcher: Matcher, items: Ints, copies: Ints, sign: int, owner:
     if not len(items):
         return
     size = len(owner)
-    probed, pairs = _some_pairs(Search(matcher, items), items, "Comparing")
+    probed, pairs = _some_pairs(matcher.search(items), items, "Comparing")
     if len(probed) == len(items):
         state = _start(items, sign * _counts([pairs], copies), sign * copies, owner)
         a, b, _, _, ways = pairs
@@ -46,7 +46,7 @@ def by_neighbours(matcher: Matcher, items: Ints, copies: Ints, sign: int, owner:
         pick(state, graph, matcher.marks)
         return
 
-    first = components(Search(matcher, items))
+    first = components(matcher.search(items))
     large = np.bincount(first)[first[items]] ** 2 > MAX_HELD_PAIRS
     if large.any() and not large.all():  # The slow way is only for the components that need it.
         for part in (items[~large], items[large]):
@@ -55,7 +55,7 @@ def by_neighbours(matcher: Matcher, items: Ints, copies: Ints, sign: int, owner:
     if sign > 0:
         items = _settle_stars(matcher, items, first, owner)
     state = _start(items, sign * neighbour_counts(matcher, items, copies), sign * copies, owner)
-    search, graph = Search(matcher, items), _neighbours(size, *np.empty((4, 0), np.int64))
+    search, graph = matcher.search(items), _neighbours(size, *np.empty((4, 0), np.int64))
     with matcher.work.bar("Choosing", len(items)) as advance:
         while (wanted := pick(state, graph, matcher.marks)) >= 0:
             removed = state.removed[1 : state.removed[0] + 1][::-1]
@@ -83,7 +83,7 @@ def _settle_stars(matcher: Matcher, items: Ints, first: Ints, owner: Ints) -> In
     Nothing can have more neighbours than that item, so a template's pairs need not be counted.
     """
     walked = owner.copy()
-    walk(Search(matcher, items), items, walked, skip_retired=True)
+    walk(matcher.search(items), items, walked, skip_retired=True)
     unsettled = np.isin(first[items], first[items[walked[items] != first[items]]])
     owner[items[~unsettled]] = first[items[~unsettled]]
     return items[unsettled]

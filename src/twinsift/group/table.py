@@ -26,8 +26,12 @@ class Outcome(NamedTuple):
 
 def settle(items: Items, settings: Settings, ids: pl.Series | None = None) -> Outcome:
     """`ids` are the input's own, where joining a reference set has changed their type."""
-    matcher = Matcher(items, settings)
-    original = matcher.originals()
+    return settle_by(Matcher(items, settings), ids)
+
+
+def settle_by(matcher: Matcher, ids: pl.Series | None = None) -> Outcome:
+    """Likewise, given a matcher that has prepared nothing yet."""
+    items, original = matcher.items, matcher.originals()
     matcher.prepare(np.flatnonzero(original == np.arange(len(items))))
     owner = group(matcher, original)
     ids = items.id.slice(items.references) if ids is None else ids

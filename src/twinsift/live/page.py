@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -17,7 +18,7 @@ from twinsift.report import Layout, Run
 from twinsift.report.content import page_data
 from twinsift.report.stories import listing
 from twinsift.report.variables import variables
-from twinsift.result.summary import summarise
+from twinsift.result.summary import excerpt, summarise
 from twinsift.settings import Settings
 
 _LEARNT = {"image", "tfidf"}  # The rules whose descriptors or weights are in the lookup alone.
@@ -58,7 +59,8 @@ class Page:
             items = replace(items, marks=marks_on(items, decisions)[0], decisions=decisions)
         time = pl.col("published").cast(pl.Datetime("us", "UTC"))
         source = load(rows.select("text", "url", "source", time, title="headline"), Settings())
-        run = Run(items, settings, table, snapshot.owner, source, None, summarise(table, items, []))
+        summary = summarise([table], partial(excerpt, items), [])
+        run = Run(items, settings, table, snapshot.owner, source, None, summary)
         stories = None
         if settings.stories:
             run = replace(run, catalogue=snapshot.catalogue)

@@ -11,7 +11,6 @@ import polars as pl
 from twinsift.arrays import Flags, Ints
 from twinsift.items import Items
 from twinsift.match.matcher import Matcher
-from twinsift.match.search import Search
 from twinsift.settings import Settings
 
 
@@ -34,7 +33,7 @@ class Pictures:
         if not len(self._keys) or not len(cells):
             return self._keys[:0]
         matcher, rows = self._matcher(pl.concat([*self._cells, cells]))
-        search, found = Search(matcher, rows[: len(self._keys)]), [rows[:0]]
+        search, found = matcher.search(rows[: len(self._keys)]), [rows[:0]]
         probes = rows[len(self._keys) :]
         for _, pairs in search.sweep(probes[matcher.possible[probes]]):
             found.append(pairs.b)

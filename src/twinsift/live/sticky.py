@@ -16,7 +16,6 @@ from twinsift.kernels.graph import unite
 from twinsift.live.clock import NEVER
 from twinsift.live.scene import ABSORBED, KEPT, PROMOTED, Scene
 from twinsift.match.matcher import Matcher
-from twinsift.match.search import Search
 
 # What happens at one step, in order.
 _MOMENTS = 4
@@ -84,7 +83,7 @@ def regroup(scene: Scene, matcher: Matcher, compared: Flags, loosened: Flags) ->
 def _families(scene: Scene, matcher: Matcher, owner: Ints, any_leave: bool) -> Ints:
     if not any_leave:
         return np.zeros_like(owner)
-    parent = components(Search(matcher, scene.places))
+    parent = components(matcher.search(scene.places))
     unite(scene.places, owner, parent)
     updated = np.flatnonzero(scene.successor >= 0)
     unite(updated, scene.successor[updated], parent)

@@ -9,14 +9,24 @@ from itertools import takewhile
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Flags, Ints
+from twinsift.arrays import Flags, Hashes, Ints
+from twinsift.kernels.picture_join import first_twins
 
-_FEWEST, _MOST = 6, 100
+LOGO = "image is on many unrelated texts"
+FEWEST, _MOST = 6, 100
 """Texts on one picture: with fewer it is never a logo, with more it always is."""
 _RELATED = 0.08
-_OPENING = 300
+OPENING = 300
 # Short words are mostly those that all texts share. Unspaced scripts are read in pairs.
 _WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]{2}|[\p{L}\p{M}]{5,}"
+
+
+def twins(views: Hashes, decoded: Flags) -> Ints:
+    """A number that pictures share if only size and compression tell them apart, or -1."""
+    twin, first = np.full(len(views), -1), np.empty(decoded.sum(), np.int64)
+    first_twins(views[decoded], first)
+    twin[decoded] = first
+    return twin
 
 
 def on_unrelated_texts(picture: Ints, texts: Sequence[pl.Series]) -> Flags:
@@ -24,7 +34,7 @@ def on_unrelated_texts(picture: Ints, texts: Sequence[pl.Series]) -> Flags:
 
     `picture` is a number that items with the same picture share, or -1.
     """
-    openings = [pl.lit(text).str.slice(0, _OPENING) for text in texts]
+    openings = [pl.lit(text).str.slice(0, OPENING) for text in texts]
     text = pl.concat_str(openings, separator=" ", ignore_nulls=True).str.to_lowercase()
     crowds = (
         pl.select(picture=pl.Series(picture), text=text)
@@ -32,7 +42,7 @@ def on_unrelated_texts(picture: Ints, texts: Sequence[pl.Series]) -> Flags:
         .unique(maintain_order=True)
         .group_by("picture")
         .agg("text")
-        .filter(pl.col("text").list.len() >= _FEWEST)
+        .filter(pl.col("text").list.len() >= FEWEST)
     )
     logos = [
         number

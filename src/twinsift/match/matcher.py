@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -9,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from twinsift.arrays import Flags, Floats, Ints, Ints32
+from twinsift.arrays import Flags, Floats, Hashes, Ints, Ints32
 from twinsift.items import Items
 from twinsift.kernels.copies import first_equal
 from twinsift.kernels.graph import BACKWARD, FORWARD, Marks
 from twinsift.kernels.jit import ODD
 from twinsift.match import RULES
 from twinsift.match.reach import Reach
+from twinsift.match.rule import Rule, Sketch
+from twinsift.match.search import Search
 from twinsift.settings import Settings
 from twinsift.work import Work
 
@@ -52,7 +55,7 @@ class Matcher:
     def __init__(self, items: Items, settings: Settings) -> None:
         self.items, self.settings = items, settings
         self.work = Work(settings.threads, settings.progress)
-        self.rules = {name: RULES[name](items, settings, self.work) for name in settings.match}
+        self.rules = {name: self._rule(name) for name in settings.match}
         self.refused = 0
         """How many pairs reached a threshold and then conflicted."""
         self.marks = _marks(items)
@@ -67,31 +70,56 @@ class Matcher:
             note = f"no {settings.within}"
             self._unplaced[note] = self._unplaced.get(note, False) | (self._part == 0)
 
-    def originals(self) -> Ints:
-        """For each item, the first one that no rule or limit can tell from it."""
+    def _rule(self, name: str) -> Rule:
+        return RULES[name](self.items, self.settings, self.work)
+
+    def contents(self) -> Hashes:
+        """A hash of all that the rules and limits read of each item."""
         columns = [column for rule in self.rules.values() for column in rule.columns]
         columns += [column for column in (self.items.time, self.items.within) if column is not None]
         columns += [] if self.items.page is None else [self.items.page.struct.field("note")]
         hashes = [column.hash().to_numpy() for column in columns]
-        keys = reduce(lambda key, more: key * ODD + more, hashes).copy()
+        return reduce(lambda key, more: key * ODD + more, hashes)
+
+    def originals(self) -> Ints:
+        """For each item, the first one that no rule or limit can tell from it."""
+        keys = self.contents().copy()
         keys[: self.items.references] += np.uint64(1)
         keys[self.marks.item] += (self.marks.item + 1).astype(np.uint64) * ODD
         return first_equal(keys)
 
     def prepare(self, items: Ints, *, every_score: bool = False) -> None:
         """Read these items, which ascend. With `every_score`, scores under a threshold are kept."""
-        for missing in self._unplaced.values():
-            items = items[~missing[items]]
+        items = self.placed(items)
         for name, rule in self.rules.items():
             rule.prepare(items, 0.0 if every_score else self.settings.match[name])
-        enough = np.logical_and if self.settings.require == "all" else np.logical_or
-        self.readable: Flags = reduce(enough, (rule.readable for rule in self.rules.values()))
+        self.readable = self._enough(rule.readable for rule in self.rules.values())
         possible = np.zeros((len(self.rules), len(self.items)), np.bool_)
         for flags, rule in zip(possible, self.rules.values(), strict=True):
             for search in rule.searches():
                 flags[search.candidates] = True
-        self.possible: Flags = enough.reduce(possible)
+        self.possible: Flags = self._enough(possible)
         """Whether an item may match another of those prepared."""
+
+    def sketch(self, items: Ints) -> dict[str, Sketch]:
+        """In place of `prepare`, for placed items whose partners may be held elsewhere."""
+        thresholds = self.settings.match
+        found = {name: rule.sketch(items, thresholds[name]) for name, rule in self.rules.items()}
+        self.readable = self._enough(rule.readable for rule in self.rules.values())
+        return found
+
+    def placed(self, items: Ints) -> Ints:
+        """Those that have the date and the `within` value that the limits need."""
+        for missing in self._unplaced.values():
+            items = items[~missing[items]]
+        return items
+
+    def _enough(self, flags: Iterable[Flags]) -> Flags:
+        return reduce(np.logical_and if self.settings.require == "all" else np.logical_or, flags)
+
+    def search(self, order: Ints) -> Search:
+        """A search among these prepared items, which take their turns in this order."""
+        return Search(self, order)
 
     def notes(self) -> dict[str, Flags]:
         """Why prepared items were not compared. The first note that fits an item is shown."""

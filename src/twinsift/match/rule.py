@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import polars as pl
 
-from twinsift.arrays import Flags, Floats, Ints, Ints32
+from twinsift.arrays import Flags, Floats, Ints, Ints32, Matrix
+from twinsift.kernels.elements import Elements
 from twinsift.kernels.setjoin import Ranges
 from twinsift.text.conflicts import Conflicts
 
@@ -26,6 +27,18 @@ class Searchable(Protocol):
         """Make these candidates findable. Their places are their positions here."""
 
 
+class Sketch(NamedTuple):
+    """What some items must have in common with any partner, wherever that is held."""
+
+    sets: Elements | None = None
+    overlap: tuple[float, float] = (0.5, 0.0)
+    """Alpha and beta of `kernels.setjoin`."""
+    vectors: Matrix | None = None
+    """Unit vectors, and zeros for an item that has none. Either they or the sets will agree."""
+    floor: float = 1.0
+    """The least cosine of two that do."""
+
+
 class Rule(Protocol):
     """Says how alike two items are. Items are known by their row number."""
 
@@ -41,6 +54,9 @@ class Rule(Protocol):
 
     def prepare(self, items: Ints, threshold: float) -> None:
         """Read these items, well enough to find and score the pairs that reach the threshold."""
+
+    def sketch(self, items: Ints, threshold: float) -> Sketch:
+        """Read these items as far as `readable` and `notes`, but do not compare them."""
 
     def notes(self) -> dict[str, Flags]:
         """Why items could not be compared in full. The first note that fits an item is shown."""

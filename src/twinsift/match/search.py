@@ -4,20 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from twinsift.arrays import Ints
 from twinsift.match import RULES
-from twinsift.match.matcher import Matcher, Pairs
 from twinsift.match.reach import Reach
 from twinsift.match.rule import Rule, Searchable
+
+if TYPE_CHECKING:
+    from twinsift.match.matcher import Matcher, Pairs
+    from twinsift.settings import Settings
 
 RETIRED = -1
 _MIN_BUDGET, _MAX_BUDGET = 1 << 9, 1 << 18
 _FIRST_WIDTH, _MAX_WIDTH = 1 << 9, 1 << 16
 _BLOCK_SECONDS = 0.2  # Short enough for a lively progress bar and a prompt Ctrl-C.
 _MIN_REFUSED = 2000
+
+
+def searching(settings: Settings) -> list[str]:
+    """The rules that between them find every matching pair."""
+    names = [name for name in RULES if name in settings.match]
+    return names[:1] if settings.require == "all" else names
 
 
 class _Lookup:
@@ -45,9 +55,11 @@ class Search:
         self.order: Ints = order[matcher.possible[order]]
         self.turn = np.full(len(matcher.items), RETIRED)
         self.turn[self.order] = np.arange(len(self.order))
-        names = [name for name in RULES if name in matcher.rules]
-        names = names[:1] if matcher.settings.require == "all" else names
-        self._index([(matcher.rules[name], matcher.reach) for name in names])
+        self._start()
+
+    def _start(self) -> None:
+        matcher = self.matcher
+        self._index([(matcher.rules[name], matcher.reach) for name in searching(matcher.settings)])
         self._refused_before, self._is_split = matcher.refused, False
 
     def retire(self, items: Ints) -> None:

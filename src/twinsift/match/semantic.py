@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Flags, Floats, Ints, Ints32, Matrix
-from twinsift.encoders.text import read
+from twinsift.encoders.text import Reading, read
 from twinsift.items import Items
-from twinsift.match.rule import Searchable
+from twinsift.match.rule import Searchable, Sketch
 from twinsift.match.unread import Unread
 from twinsift.match.vectors import VectorSearch
 from twinsift.match.words import Exact
@@ -37,11 +37,7 @@ class Embedded:
 
     def prepare(self, items: Ints, threshold: float) -> None:
         self._equal.prepare(items, 1.0)
-        items = items[self.readable[items]]
-        texts = self._equal.texts.strings(items)
-        reading = read(texts, self._settings, self._work, self._items.memo)
-        self._unreadable[items] = ~reading.readable
-        rows = np.flatnonzero(reading.readable)
+        items, reading, rows = self._read(items)
         if reading.margin is not None and threshold > reading.margin and len(rows) > 2:
             rough = VectorSearch(rows, reading.screen(rows), threshold - reading.margin, self._work)
             rows = rows[rough.have_neighbours()]
@@ -50,6 +46,23 @@ class Embedded:
             self.conflicts = Unread(
                 self._items, self._settings, self._work, items, reading, rows, self._equal
             )
+
+    def sketch(self, items: Ints, threshold: float) -> Sketch:
+        equal = self._equal.sketch(items, 1.0)
+        worded, reading, rows = self._read(items)
+        margin = reading.margin if threshold > (reading.margin or 1) else None
+        found = reading.embed(rows) if margin is None else reading.screen(rows)
+        vectors = np.zeros((len(items), found.shape[1]), np.float32)
+        vectors[np.searchsorted(items, worded[rows])] = found
+        return equal._replace(vectors=vectors, floor=threshold - (margin or 0))
+
+    def _read(self, items: Ints) -> tuple[Ints, Reading, Ints]:
+        """The items that have words, as the model reads them, and the places of those it can."""
+        items = items[self.readable[items]]
+        texts = self._equal.texts.strings(items)
+        reading = read(texts, self._settings, self._work, self._items.memo)
+        self._unreadable[items] = ~reading.readable
+        return items, reading, np.flatnonzero(reading.readable)
 
     def notes(self) -> dict[str, Flags]:
         return self._equal.notes() | {UNREADABLE: self._unreadable}
@@ -86,13 +99,23 @@ class Given:
             self.conflicts = Conflicts(Texts(texts, settings), work, paraphrases=True)
 
     def prepare(self, items: Ints, threshold: float) -> None:
+        self._search = VectorSearch(*self._units(items), threshold, self._work)
+
+    def sketch(self, items: Ints, threshold: float) -> Sketch:
+        having, unit = self._units(items)
+        vectors = np.zeros((len(items), unit.shape[1]), np.float32)
+        vectors[np.searchsorted(items, having)] = unit
+        return Sketch(vectors=vectors, floor=threshold)
+
+    def _units(self, items: Ints) -> tuple[Ints, Matrix]:
+        """The items that have a vector, and those at length 1."""
         vectors: Matrix = self._vectors.to_numpy()  # A missing one is all NaN.
         norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
         items = items[norms[items] > 0]
         self.readable[items] = True
         unit = vectors[items]
         unit /= norms[items, None].astype(np.float32)
-        self._search = VectorSearch(items, unit, threshold, self._work)
+        return items, unit
 
     def notes(self) -> dict[str, Flags]:
         return {"no vector": ~self.readable}

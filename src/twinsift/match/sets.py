@@ -12,7 +12,7 @@ import polars as pl
 from twinsift.arrays import Bytes, Codes, Flags, Floats, Hashes, Ints, Ints32, batches, offsets_of
 from twinsift.kernels import rarity, setjoin
 from twinsift.kernels.elements import Elements
-from twinsift.match.rule import Finder, Searchable
+from twinsift.match.rule import Finder, Searchable, Sketch
 from twinsift.text.conflicts import Conflicts
 from twinsift.work import Work
 
@@ -22,6 +22,11 @@ _KEYS_A_JOB = 200_000
 def least(sizes: Ints, share: float) -> Ints:
     """How many elements sets of these sizes must have in common with any partner."""
     return np.maximum(1, np.ceil(share * sizes - setjoin.EPSILON).astype(np.int64))
+
+
+def sample_share(share: float, typical: float) -> float:
+    """How many of the elements of sets of this size can show that they lack this share."""
+    return min(1.0, 1.9 * (1 - share) + 1.5 / float(np.sqrt(typical + 1)))
 
 
 class SetRule(ABC):
@@ -83,6 +88,18 @@ class SetRule(ABC):
         self._numbers = np.full(len(self.readable), -1, np.int32)
         self._numbers[self.candidates] = alive
 
+    def sketch(self, items: Ints, threshold: float) -> Sketch:
+        lengths = np.empty(len(items), np.int64)
+
+        def read(part: slice) -> Hashes:
+            found = self.elements(items[part])
+            lengths[part] = np.diff(found.offsets)
+            return found.keys[: found.offsets[-1]]
+
+        keys = np.concatenate([np.empty(0, np.uint64), *self.work.map(read, self.batches(items))])
+        self.readable[items] = lengths > 0
+        return Sketch(Elements(offsets_of(lengths), keys), self.overlap_needed(threshold))
+
     def _set_of(self, items: Ints) -> Ints:
         """The number of each item's set, or -1 if it is no candidate."""
         return self._numbers[items].astype(np.int64)
@@ -97,7 +114,7 @@ class SetRule(ABC):
         if not parts:
             return items, lengths
         typical = np.diff(self.elements(items[parts[len(parts) // 2]][:64]).offsets).mean()
-        sampled = min(1.0, 1.9 * (1 - share) + 1.5 / np.sqrt(typical + 1)) if share else 0.0
+        sampled = sample_share(share, typical) if share else 0.0
 
         def read(part: slice) -> tuple[Ints, Codes]:
             found = self.elements(items[part])

@@ -10,11 +10,12 @@ import polars as pl
 from scipy import sparse
 
 from twinsift.arrays import Flags, Floats, Ints, Ints32, runs
+from twinsift.errors import SettingError
 from twinsift.items import Items
 from twinsift.kernels import sparsejoin
 from twinsift.kernels.setjoin import Ranges
 from twinsift.kernels.sparse import Rows
-from twinsift.match.rule import Finder, Searchable
+from twinsift.match.rule import Finder, Searchable, Sketch
 from twinsift.settings import Settings
 from twinsift.text.conflicts import Conflicts
 from twinsift.text.counts import Counts, Frequencies, count_words, products, rows_of, tfidf
@@ -79,6 +80,9 @@ class TfIdf:
         self._vectors = sparsejoin.Vectors(Rows.of(matrix), rests, ends, floor)
         shares = np.unique(row[in_prefix & (uses[order][matrix.indices] > 1)])
         self.candidates: Ints = shares[self.readable[shares]]
+
+    def sketch(self, items: Ints, threshold: float) -> Sketch:
+        raise SettingError("tfidf weighs words by the whole input, so it cannot run in pieces.")
 
     def notes(self) -> dict[str, Flags]:
         return {"empty": self._words == 0, "too short": ~self.readable}

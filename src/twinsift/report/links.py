@@ -10,7 +10,6 @@ import polars as pl
 
 from twinsift.arrays import Floats, Ints
 from twinsift.match.matcher import Matcher
-from twinsift.match.search import Search
 from twinsift.report.run import Run
 from twinsift.report.scale import floors
 from twinsift.report.scope import CROWD, Scope, places
@@ -48,7 +47,7 @@ def survey(run: Run, scope: Scope) -> tuple[Scored, pl.DataFrame]:
     checks = [rule.conflicts for rule in matcher.rules.values()]
     for each in matcher.rules.values():
         each.conflicts = None  # A refused pair is worth showing, so the search must not lose it.
-    search = Search(matcher, everyone)
+    search = matcher.search(everyone)
     found = [pairs for _, pairs in search.sweep(search.order, "Finding near misses")]
     found.append(matcher.judge(everyone[:0], everyone[:0]))
     a, b, _, first, _ = map(np.concatenate, zip(*found, strict=True))

@@ -12,7 +12,6 @@ from twinsift.arrays import Flags, Ints
 from twinsift.group.connected import components
 from twinsift.io.cells import as_text
 from twinsift.match.matcher import Matcher
-from twinsift.match.search import Search
 from twinsift.report.run import Run
 from twinsift.report.scale import floors
 
@@ -123,7 +122,7 @@ def _families(run: Run, rows: Ints, *, complete: bool) -> Scope:
     loosest = replace(run.settings, match=floors(run.settings.match), conflicts=False)
     matcher = Matcher(replace(items, marks=None), loosest)
     matcher.prepare(family)
-    family = components(Search(matcher, family))
+    family = components(matcher.search(family))
     # A chain that lost its middle is one group still.
     owner = np.searchsorted(rows, run.owner[rows])
     for row in np.flatnonzero(family != family[owner]):

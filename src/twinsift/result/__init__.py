@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,9 +16,10 @@ from twinsift.errors import InputError, SettingError
 from twinsift.io import Outputs, Source
 from twinsift.items import Items
 from twinsift.locations import S3, destination, location
+from twinsift.match.matcher import Matcher
 from twinsift.result.explanation import Explanation, explain
-from twinsift.result.pairs import leaked, pair_frames
-from twinsift.result.summary import headline, summarise
+from twinsift.result.pairs import check_number, leaked, pair_frames
+from twinsift.result.summary import excerpt, headline, summarise
 from twinsift.settings import Settings
 from twinsift.site import listing
 
@@ -69,7 +70,7 @@ class Result:
     def is_leaked(self) -> Flags:
         """For each row of the reference, whether it matches a row of the input."""
         self._need_reference()
-        return leaked(self._items, self._compared)
+        return leaked(Matcher(self._items, self._compared))
 
     @cached_property
     def leaked(self) -> Any:
@@ -90,7 +91,7 @@ class Result:
         """How many were kept, the largest groups, and what was not compared and why."""
         unread = [part for table in self.source.tables for part in table.passed_over]
         gaps = [f"Not read, for it has no column of texts: {part}." for part in unread]
-        return summarise(self.table, self._items, self._gaps + gaps)
+        return summarise([self.table], partial(excerpt, self._items), self._gaps + gaps)
 
     def pairs(self) -> pl.DataFrame:
         """Every matching pair, in input order: `id_a`, `id_b`, `match`, `similarity`."""
@@ -98,7 +99,8 @@ class Result:
 
     def iter_pairs(self, limit: int | None = None) -> Iterator[pl.DataFrame]:
         """The rows of `pairs` as a stream of frames, in bounded memory."""
-        return pair_frames(self._items, self._compared, limit)
+        check_number(self._items, self._compared, limit)
+        return pair_frames(Matcher(self._items, self._compared), limit)
 
     def explain(self, a: Any, b: Any, *, in_reference: bool = False) -> Explanation:
         """Each rule's score for the items with these ids, and what decided.

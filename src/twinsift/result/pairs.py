@@ -11,30 +11,32 @@ from twinsift.arrays import Flags
 from twinsift.errors import InputError
 from twinsift.items import Items
 from twinsift.match.matcher import Matcher, Pairs
-from twinsift.match.search import Search
 from twinsift.settings import Settings
 
 _SAMPLE = 1000
 _SAMPLED_PAIRS = 200  # Fewer say too little about the whole.
 
 
-def pair_frames(items: Items, settings: Settings, limit: int | None) -> Iterator[pl.DataFrame]:
-    """The pairs in input order, as at least one frame. Past the limit, a refusal."""
+def check_number(items: Items, settings: Settings, limit: int | None) -> None:
+    """Refuse at once where a sample shows that the pairs are far past the limit."""
     if limit is not None and len(items) > _SAMPLE:
         sample = items.take(np.sort(np.random.default_rng(0).choice(len(items), _SAMPLE, False)))
-        found = sum(map(len, pair_frames(sample, settings, None)))
+        found = sum(map(len, pair_frames(Matcher(sample, settings), None)))
         estimate = found * (len(items) / _SAMPLE) ** 2
         if found >= _SAMPLED_PAIRS and estimate > 2 * limit:
-            raise _too_many(f"about {float(f'{estimate:.2g}'):,.0f}", limit)
-    matcher = Matcher(items, settings)
-    rows, total = np.arange(len(items)), 0
+            raise too_many(f"about {float(f'{estimate:.2g}'):,.0f}", limit)
+
+
+def pair_frames(matcher: Matcher, limit: int | None) -> Iterator[pl.DataFrame]:
+    """The pairs in input order, as at least one frame. Past the limit, a refusal."""
+    rows, total = np.arange(len(matcher.items)), 0
     matcher.prepare(rows)
-    search = Search(matcher, rows)
+    search = matcher.search(rows)
     yield _frame(matcher, matcher.judge(rows[:0], rows[:0]))
     for _, pairs in search.sweep(search.order, "Listing pairs"):
         total += len(pairs.a)
         if limit is not None and total > limit:
-            raise _too_many("too many", limit)
+            raise too_many("too many", limit)
         yield _frame(matcher, pairs)
 
 
@@ -50,20 +52,19 @@ def _frame(matcher: Matcher, pairs: Pairs) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _too_many(count: str, limit: int) -> InputError:
+def too_many(count: str, limit: int) -> InputError:
     return InputError(
         f"There are {count} matching pairs, and the limit is {limit:,}. Use the table, which names "
         "each duplicate once, or stream the pairs in Python with iter_pairs()."
     )
 
 
-def leaked(items: Items, settings: Settings) -> Flags:
+def leaked(matcher: Matcher) -> Flags:
     """Which reference rows match a row of the input."""
-    matcher = Matcher(items, settings)
-    original = matcher.originals()
+    items, original = matcher.items, matcher.originals()
     originals = np.unique(original)
     matcher.prepare(originals)
-    search = Search(matcher, originals[originals < items.references])
+    search = matcher.search(originals[originals < items.references])
     inputs = originals[(originals >= items.references) & matcher.possible[originals]]
     hit = np.zeros(len(items), np.bool_)
     for _, pairs in search.sweep(inputs, "Finding leaks"):

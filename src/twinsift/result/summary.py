@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
 import polars as pl
 
 from twinsift.arrays import Ints
@@ -19,54 +22,78 @@ def counted(count: int, noun: str) -> str:
 
 def headline(table: pl.DataFrame) -> str:
     """How many were kept."""
-    kept, groups = int(table["keep"].sum()), table["group"].drop_nulls().n_unique()
-    found = f"{counted(len(table) - kept, 'duplicate')} in {counted(groups, 'group')}"
-    return (
-        f"Kept {kept:,} of {counted(len(table), 'item')}: {found if groups else 'no duplicates'}."
-    )
+    return _headline(len(table), int(table["keep"].sum()), table["group"].drop_nulls().n_unique())
 
 
-def summarise(table: pl.DataFrame, items: Items, gaps: list[str]) -> str:
-    """The headline, the largest groups, and what was not compared, which ends with `gaps`."""
-    lines = [headline(table)]
-    if "in_reference" in table.columns:
-        lines.append(f"Matched the reference: {counted(int(table['in_reference'].sum()), 'item')}.")
-    largest = (
-        table.select("group", "group_size", "keep")
-        .with_row_index("row", offset=items.references)
-        .drop_nulls("group")
-        .sort(["group_size", "group", "keep", "row"], descending=[True, False, True, False])
-        .unique("group", keep="first", maintain_order=True)
-        .head(_LARGEST)
-    )
-    if len(largest):
-        lines.append("Largest groups:")
-    for row, size in largest.select("row", "group_size").iter_rows():
-        lines.append(f"  {size:>7,}  {_excerpt(items, row)}")
-    notes = (
-        table["note"].drop_nulls().value_counts().sort(["count", "note"], descending=[True, False])
-    )
-    if len(notes):
-        reasons = ", ".join(f"{count:,} {note}" for note, count in notes.iter_rows())
-        lines.append(f"Kept without comparing: {reasons}.")
-    return "\n".join(lines + gaps)
+def _headline(items: int, kept: int, groups: int) -> str:
+    found = f"{counted(items - kept, 'duplicate')} in {counted(groups, 'group')}"
+    return f"Kept {kept:,} of {counted(items, 'item')}: {found if groups else 'no duplicates'}."
+
+
+def summarise(
+    parts: Iterable[pl.DataFrame], shown: Callable[[int], str], gaps: Sequence[str]
+) -> str:
+    """A table's headline, largest groups and notes, and then `gaps`. `shown` describes a row."""
+    rows = kept = groups = 0
+    matched, largest, notes = [], [], Counter[str]()
+    for part in parts:
+        grouped = part.select("group", "group_size", "keep").with_row_index("row", rows)
+        largest.append(_largest(grouped.drop_nulls("group")))
+        rows, kept = rows + len(part), kept + int(part["keep"].sum())
+        # An index has its own ids for groups, and gives one part. Elsewhere they count up.
+        groups += part["group"].filter(part["group"] > groups).n_unique()
+        matched += [int(part["in_reference"].sum())] if "in_reference" in part.columns else []
+        notes.update(dict(part["note"].drop_nulls().value_counts().iter_rows()))
+    lines = [_headline(rows, kept, groups)]
+    lines += [f"Matched the reference: {counted(sum(matched), 'item')}."] * bool(matched)
+    lines += ["Largest groups:"] * bool(groups)
+    for row, size in _largest(pl.concat(largest)).select("row", "group_size").iter_rows():
+        lines.append(f"  {size:>7,}  {shown(row)}")
+    if notes:
+        ranked = sorted(notes, key=lambda note: (-notes[note], note))
+        lines.append(f"Kept without comparing: {_listed({note: notes[note] for note in ranked})}.")
+    return "\n".join([*lines, *gaps])
+
+
+def _largest(grouped: pl.DataFrame) -> pl.DataFrame:
+    """A row for each of the largest groups: the kept one, or else the first."""
+    order = ["group_size", "group", "keep", "row"]
+    ranked = grouped.sort(order, descending=[True, False, True, False])
+    return ranked.unique("group", keep="first", maintain_order=True).head(_LARGEST)
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {note}" for note, count in counts.items() if count)
 
 
 def rule_gaps(matcher: Matcher, original: Ints) -> list[str]:
     """What each rule could not read among the items that another rule did compare."""
-    lines = []
+    return gap_lines([unread_counts(matcher, original)])
+
+
+def unread_counts(matcher: Matcher, original: Ints) -> dict[str, dict[str, int]]:
+    """How many such items each rule has, by its note."""
+    counts: dict[str, dict[str, int]] = {}
     for name, rule in matcher.rules.items() if len(matcher.rules) > 1 else ():
-        left, reasons = matcher.readable[original], []
+        left, counts[name] = matcher.readable[original], {}
         for note, fits in rule.notes().items():
-            if count := int((left & fits[original]).sum()):
-                reasons.append(f"{count:,} {note}")
+            counts[name][note] = int((left & fits[original]).sum())
             left &= ~fits[original]
-        if reasons:
-            lines.append(f"Not compared by {name}: {', '.join(reasons)}.")
-    return lines
+    return counts
 
 
-def _excerpt(items: Items, row: int) -> str:
+def gap_lines(parts: Iterable[Mapping[str, Mapping[str, int]]]) -> list[str]:
+    """A sentence for each rule, given the `unread_counts` of each part of an input."""
+    totals = defaultdict[str, Counter[str]](Counter)
+    for part in parts:
+        for name, counts in part.items():
+            totals[name].update(counts)
+    return [f"Not compared by {name}: {_listed(of)}." for name, of in totals.items() if of.total()]
+
+
+def excerpt(items: Items, row: int) -> str:
+    """The start of an item, counted from the first after the reference set."""
+    row += items.references
     fields = (column[row] for column in (items.title, items.text, items.url) if column is not None)
     return one_line(next(filter(None, fields), str(items.id[row])))
 

@@ -333,7 +333,7 @@ class Settings:
         metadata=_about(
             values.one_of("exact", "approximate"),
             "exact|approximate",
-            "find every pair, or 99% of them by MinHash and vector cells (default: exact)",
+            "find every pair, or nearly all by MinHash and vector cells (default: exact)",
             section="scale",
         ),
     )
