@@ -37,6 +37,10 @@ class Items:
     """A struct of what a web page says of itself. Null for any other item. See `io.web.page`."""
     marks: pl.Series | None = None
     """Lists of the "not duplicates" marks that name the item. Each mark names two items."""
+    standing: pl.Series | None = None
+    """`site.standing`, where these items are only some of the pages."""
+    characters: pl.Series | None = None
+    """`group.order.characters`, where these items come without their texts."""
 
     decisions: pl.DataFrame | None = None
     """Every mark that the run was given, as `io.marks.read_marks` has them."""
@@ -79,11 +83,11 @@ class Items:
             for part in (reference, self)
         ]
         columns: dict[str, Any] = pl.concat(parts, how="diagonal").to_dict()
-        columns["id"] = _joined(reference.id, self.id)
+        columns["id"] = joined_ids(reference.id, self.id)
         return Items(**columns, references=len(reference), memo=self.memo)
 
 
-def _joined(first: pl.Series, second: pl.Series) -> pl.Series:
+def joined_ids(first: pl.Series, second: pl.Series) -> pl.Series:
     """Two columns of ids as one. Where their types have nothing in common, they become strings."""
     if pl.Object in (first.dtype, second.dtype):
         return pl.Series("id", first.to_list() + second.to_list(), pl.Object)

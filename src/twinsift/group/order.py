@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from twinsift.arrays import Ints
+from twinsift.items import Items
 from twinsift.match.matcher import Matcher
 from twinsift.site import standing
 
@@ -17,14 +18,14 @@ def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> I
     if settings.keep_rule == "last":
         merits = [rows]
     elif settings.keep_rule == "longest":
-        texts = (text for text in (items.title, items.text) if text is not None)
-        characters = (text.str.len_chars().fill_null(0).to_numpy() for text in texts)
         sizes = (rule.size for rule in matcher.rules.values() if rule.size is not None)
-        merits = [*(size[original] for size in sizes), sum(characters, np.zeros_like(rows))]
+        merits = [*(size[original] for size in sizes), characters(items)]
     elif items.rank is not None:
         rank = items.rank.rank("dense", descending=settings.keep_rule.startswith("min:"))
         merits = [rank.fill_null(0).to_numpy().astype(np.int64)]
-    if items.page is not None and settings.keep is None:
+    if items.standing is not None and settings.keep is None:
+        merits = [items.standing.to_numpy(), *merits]
+    elif items.page is not None and settings.keep is None:
         merits = [standing(items), *merits]
     # A component is dropped for one item, which a rule with a direction wants to be its longest.
     if settings.keep_rule == "longest" or settings.groups == "connected":
@@ -34,3 +35,12 @@ def preference(matcher: Matcher, original: Ints, merit: Ints | None = None) -> I
         inputs = slice(items.references, None)
         rows[inputs] = items.references + np.lexsort([-merit[inputs] for merit in merits[::-1]])
     return rows
+
+
+def characters(items: Items) -> Ints:
+    """The length of each item's title and text together."""
+    if items.characters is not None:
+        return items.characters.to_numpy().astype(np.int64)
+    texts = (text for text in (items.title, items.text) if text is not None)
+    lengths = (text.str.len_chars().fill_null(0).to_numpy() for text in texts)
+    return sum(lengths, np.zeros(len(items), np.int64))

@@ -75,6 +75,18 @@ def stack(columns: Sequence[pl.Series]) -> pl.Series:
     return column_of([value for column in columns for value in column.to_list()])
 
 
+def as_stacked(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """One of the columns that `stack` gives this type, as it would be there."""
+    if column.dtype == dtype:
+        return column
+    return pl.Series(column.name, list(map(_unwrapped, column.to_list())), dtype=dtype)
+
+
+def firsts(*flags: pl.Series) -> list[int]:
+    """The first row of each that is true, if any is."""
+    return [row for each in flags for row in each.arg_true().head(1)]
+
+
 def to_json(value: Any) -> str:
     """JSON on one line, safe to encode as UTF-8."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_for_json)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from twinsift.io.cells import as_spelling
+from twinsift.io.cells import as_spelling, firsts
 from twinsift.io.table import CellError, quoted
 
 _TIME = pl.Datetime("us", "UTC")
@@ -45,7 +45,7 @@ def as_times(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Datetime, pl.Date):
         return column.cast(pl.Datetime("us")).dt.replace_time_zone("UTC")
     given = as_spelling(column)
-    numbers = given.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    numbers = _numbers(given)
     times = _from_numbers(given, numbers)
     text = given.set(numbers.is_not_null(), None)
     text = _year_first(text).str.replace(_YEAR_FIRST, "$1-$2-$3 ").str.strip_chars_end()
@@ -66,11 +66,26 @@ def as_times(column: pl.Series) -> pl.Series:
     return times
 
 
+def telling_times(column: pl.Series) -> list[int]:
+    """A few rows beside which any part of the column is read as it is in the whole."""
+    if column.dtype in (pl.Datetime, pl.Date):
+        return []
+    given = as_spelling(column)
+    numbers = _numbers(given)
+    extremes = (numbers == numbers.min(), numbers == numbers.max()) if numbers.count() else ()
+    signs = _order_signs(_year_last(given.set(numbers.is_not_null(), None)))
+    return firsts(*extremes, numbers.is_nan(), *signs)
+
+
 def lenient_time(text: str | None) -> datetime | None:
     """One date on its own, as a web page gives it. None unless it can mean only one thing."""
     if not text or len(text) > 100 or not re.search(r"^\d{4}\D?\d\d\D?\d|[A-Za-z]{3}", text):
         return None
     return _parse(text)
+
+
+def _numbers(text: pl.Series) -> pl.Series:
+    return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
 def _from_numbers(text: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -94,22 +109,32 @@ def _from_numbers(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return pl.select(micros.round(0).cast(pl.Int64, strict=False).cast(_TIME)).to_series()
 
 
+def _year_last(text: pl.Series) -> pl.DataFrame:
+    parts = text.str.extract_groups(_YEAR_LAST).struct.unnest()
+    return parts.with_columns(pl.col("a", "b", "year").cast(pl.Int32))
+
+
+def _order_signs(parts: pl.DataFrame) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Where the day is first, where the month is, and where the order matters."""
+    a, b = parts["a"], parts["b"]
+    # Nobody puts the month first between points.
+    return a > 12, b > 12, (a != b) & (parts["mark"] != ".")
+
+
 def _year_first(text: pl.Series) -> pl.Series:
     """Rewrite 31/01/2024 and 1/31/24, whose order of day and month the whole column settles."""
     found = text.str.contains(_YEAR_LAST)
     if not found.any():
         return text
-    parts = text.str.extract_groups(_YEAR_LAST).struct.unnest()
-    a, b, year = (parts[name].cast(pl.Int32) for name in ("a", "b", "year"))
-    day_first, month_first = (a > 12).arg_true(), (b > 12).arg_true()
+    parts = _year_last(text)
+    a, b, year = parts["a"], parts["b"], parts["year"]
+    day_first, month_first, open_rows = (sign.arg_true() for sign in _order_signs(parts))
     if len(day_first) and len(month_first) and day_first[0] != month_first[0]:
         raise CellError(
             month_first[0],
             f"{quoted([text[month_first[0]]])} has the month first, but "
             f"{quoted([text[day_first[0]]])} has the day first. {_MEND}",
         )
-    # Nobody puts the month first between points.
-    open_rows = ((a != b) & (parts["mark"] != ".")).arg_true()
     if len(open_rows) and not len(day_first) and not len(month_first):
         raise CellError(
             open_rows[0],

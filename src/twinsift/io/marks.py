@@ -59,7 +59,12 @@ def read_marks(given: Any) -> pl.DataFrame:
 def marks_on(items: Items, marks: pl.DataFrame) -> tuple[pl.Series, int]:
     """The column `Items.marks`, and how many of the marks name an id that is not there."""
     rows = pl.DataFrame({"id": as_label(items.id)}).with_row_index("row")
-    rows = rows.with_columns(in_reference=pl.col("row") < items.references)
+    return marks_among(rows, items.references, marks)
+
+
+def marks_among(rows: pl.DataFrame, references: int, marks: pl.DataFrame) -> tuple[pl.Series, int]:
+    """Likewise for the `row` and `id`, as a label, of at least the items that the marks name."""
+    rows = rows.with_columns(in_reference=pl.col("row") < references)
     found = (
         marks.with_row_index("mark")
         .join(rows.rename({"id": "id_a", "row": "a"}), on=["id_a", "in_reference"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import replace
 
 import polars as pl
@@ -25,7 +26,41 @@ def html_column(table: Table, settings: Settings) -> str | None:
     return name if table.find(name) and not passed_over else None
 
 
-def with_pages(table: Table, settings: Settings) -> Table:
+def html_signs(table: Table, settings: Settings, *, tags: bool = True) -> set[str]:
+    """Whether any row has HTML that is "wanted" for lack of a text, and any has "tags"."""
+    name = html_column(table, settings) if table.pages is None else None
+    if name is None or (markup := table.get(name)) is None:
+        return set()
+    wanted = (markup.is_not_null() & ~_has_text(_own_texts(table, settings))).any()
+    tags = tags and as_text(markup).str.contains("<", literal=True).any()
+    return {sign for sign, seen in (("wanted", wanted), ("tags", tags)) if seen}
+
+
+def reads_html(table: Table, settings: Settings, signs: Set[str] | None = None) -> bool:
+    """Whether the table's HTML makes its rows pages. A part goes by the `signs` of its file."""
+    if table.pages is not None or html_column(table, settings) is None:
+        return False
+    # Beside a column of texts, one called "html" may be a flag or a file's name.
+    doubtful = not (settings.html or settings.text) and any(map(table.find, ("text", *BODIES)))
+    signs = html_signs(table, settings, tags=doubtful) if signs is None else signs
+    needed = "wanted" in signs or not _has_texts(table, settings)
+    return needed and ("tags" in signs or not doubtful)
+
+
+def _has_texts(table: Table, settings: Settings) -> bool:
+    return not (settings.text or settings.html or settings.content) and bool(table.find("text"))
+
+
+def _own_texts(table: Table, settings: Settings) -> pl.Series:
+    texts = table.get("text") if _has_texts(table, settings) else None
+    return pl.Series(dtype=pl.String).clear(table.height) if texts is None else as_text(texts)
+
+
+def _has_text(texts: pl.Series) -> pl.Series:
+    return (texts.str.strip_chars() != "").fill_null(False)
+
+
+def with_pages(table: Table, settings: Settings, signs: Set[str] | None = None) -> Table:
     """The table with what its pages say in its columns, which then are no longer as given."""
     names = {
         field: getattr(settings, field) or field
@@ -34,12 +69,10 @@ def with_pages(table: Table, settings: Settings) -> Table:
     names["published"] = settings.time or "published"
     own: dict[str, pl.Series | None] = {}
     if (pages := table.pages) is None:
-        if (name := html_column(table, settings)) is None:
+        if not reads_html(table, settings, signs):
             return table
         own = {field: table.get(column) for field, column in names.items()}
-        texts = None if settings.text or settings.html or settings.content else own["text"]
-        if (pages := _read(table, name, texts, own["url"], settings)) is None:
-            return table
+        pages = _read(table, own["url"], settings)
         if own["image"] is None:
             table = replace(table, found=Found(private=settings.allow_private))
     said = _fields(pages, table.get(settings.id or "id"))
@@ -79,21 +112,12 @@ def _with_columns(table: Table, columns: dict[str, pl.Series]) -> Table:
     )
 
 
-def _read(
-    table: Table, name: str, texts: pl.Series | None, urls: pl.Series | None, settings: Settings
-) -> pl.DataFrame | None:
-    """The pages of the rows that have no text of their own. None if there is no such row."""
-    markup, blank = table.get(name), pl.Series(dtype=pl.String).clear(table.height)
+def _read(table: Table, urls: pl.Series | None, settings: Settings) -> pl.DataFrame:
+    """The pages of the rows that have no text of their own."""
+    markup, given = table.get(settings.html or "html"), _own_texts(table, settings)
     assert markup is not None
-    given = blank if texts is None else as_text(texts)
-    has_text = (given.str.strip_chars() != "").fill_null(False)
-    if texts is not None and (has_text | markup.is_null()).all():
-        return None
+    blank, has_text = given.clear(table.height), _has_text(given)
     markup = markup if markup.dtype in (pl.Binary, pl.Object) else as_text(markup)
-    # Beside a column of texts, one called "html" may be a flag or a file's name.
-    doubtful = not (settings.html or settings.text) and any(map(table.find, ("text", *BODIES)))
-    if doubtful and not as_text(markup).str.contains("<", literal=True).any():
-        return None
     urls, content = blank if urls is None else as_text(urls), settings.content
     utf8 = markup.dtype == pl.String
 

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,15 @@ _ALSO_CALLED = {
     "--vectors": ("embedding", "vector"),
     "--time": ("date", "time", "timestamp", "created"),
 }
+_ID_MEND = "Give each row its own id, name another column with --id, or remove this one."
+
+
+class Whole(NamedTuple):
+    """A column in which the meaning of a cell may depend on all the others."""
+
+    name: str
+    flag: str
+    convert: Callable[[pl.Series], pl.Series]
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,8 @@ class Source:
     reference: bool = False
     own_take: Take | None = None
     staging: Staging = dataclasses.field(default_factory=Staging, repr=False)
+    part: bool = False
+    """Whether the input has other rows, which may have a column that these lack."""
     _views: dict[Hashable, Source] = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -59,7 +70,10 @@ class Source:
 
     def items(self, settings: Settings, *, numbered: bool = False) -> Items:
         """The fields that these settings read. If `numbered`, the ids are the row numbers."""
-        view = self.view(settings)
+        return self.items_of(self.view(settings), settings, numbered=numbered)
+
+    def items_of(self, view: Source, settings: Settings, *, numbered: bool = False) -> Items:
+        """Likewise, given the `view`."""
         # The view of pages has every column that is named, so it would hide a misspelling.
         has_pages = any(table.pages is not None for table in view.tables)
         for role in () if self.reference else ("html", "source", "time", "title", "url"):
@@ -79,29 +93,48 @@ class Source:
         return self._views[key]
 
     def _items(self, settings: Settings, numbered: bool) -> Items:
+        fields: dict[str, Any] = self.fields(settings)
+        if "semantic" in settings.match and not isinstance(settings.vectors, str | None):
+            fields["vectors"] = self._matrix(settings)
+        fields |= {field: self.read(*whole) for field, whole in self.wholes(settings).items()}
+        name = None if numbered else self.id_column(settings)
+        fields["id"] = self.read(name, "--id {}", self._ids) if name else self._row_numbers()
+        named: dict[str, Any] = {field: cells.alias(field) for field, cells in fields.items()}
+        return Items(references=0, memo={}, **named)
+
+    def fields(self, settings: Settings) -> dict[str, pl.Series]:
+        """The fields that each row has by itself."""
         names = {field: getattr(settings, field) or usual for field, usual in _USUAL.items()}
-        fields: dict[str, pl.Series | None] = {**self._content(settings, names)}
+        fields = self._content(settings, names)
         if "image" in settings.match:
             optional = self.reference and len(settings.match) > 1
             fields["image"] = self._pictures(settings.image or "image", optional)
-        if "semantic" in settings.match and settings.vectors is not None:
-            fields["vectors"] = self._vectors(settings)
-        sources = self.column(settings.source or "source") if settings.boilerplate else None
-        fields["source"] = None if sources is None else as_label(sources)
         if any(table.pages is not None for table in self.tables):
             fields["page"] = pl.concat(map(_pages, self.tables))
+        return fields
+
+    def wholes(self, settings: Settings) -> dict[str, Whole]:
+        """The other fields, but for the id."""
+        wholes, site = {}, settings.source or "source"
+        if "semantic" in settings.match and isinstance(settings.vectors, str):
+            wholes["vectors"] = Whole(settings.vectors, "--vectors {}", as_vectors)
+        if settings.boilerplate and any(table.find(site) for table in self.tables):
+            wholes["source"] = Whole(site, "--source {}", as_label)
         if settings.window:
-            fields["time"] = self.read(names["time"], "--time {}", as_times)
+            wholes["time"] = Whole(settings.time or _USUAL["time"], "--time {}", as_times)
         if settings.within:
-            fields["within"] = self.read(settings.within, "--within {}", as_label)
+            wholes["within"] = Whole(settings.within, "--within {}", as_label)
         if settings.rank_column and not self.reference:
             flag = f"--keep {settings.keep_rule[:4]}{{}}"
-            fields["rank"] = self.read(settings.rank_column, flag, as_ranks)
-        named: dict[str, Any] = {
-            k: cells.alias(k) for k, cells in fields.items() if cells is not None
-        }
-        ids = self._row_numbers() if numbered else self._ids(settings.id)
-        return Items(id=ids.alias("id"), references=0, memo={}, **named)
+            wholes["rank"] = Whole(settings.rank_column, flag, as_ranks)
+        return wholes
+
+    def id_column(self, settings: Settings) -> str | None:
+        """None if the ids are the row numbers."""
+        # Plain strings can be the reference for a table whose id column has a name of its own.
+        if settings.id and not (self.reference and all(table.bare for table in self.tables)):
+            return settings.id
+        return "id" if any(table.find("id") for table in self.tables) else None
 
     def column(self, name: str) -> pl.Series | None:
         """A column of all tables, as it was given. None if no table has it."""
@@ -199,9 +232,7 @@ class Source:
                 parts.append(as_pictures(cells, folder, table.found))
         return pl.concat(parts)
 
-    def _vectors(self, settings: Settings) -> pl.Series:
-        if isinstance(settings.vectors, str):
-            return self.read(settings.vectors, "--vectors {}", as_vectors)
+    def _matrix(self, settings: Settings) -> pl.Series:
         if settings.against is not None:
             raise InputError(
                 "An array of vectors has no rows for the reference set. Put the vectors in a "
@@ -211,7 +242,7 @@ class Source:
 
     def _require(self, name: str, flag: str) -> None:
         headed = [table for table in self.tables if table.names or table.height]
-        if headed and not any(table.find(name) for table in headed):
+        if headed and not self.part and not any(table.find(name) for table in headed):
             raise _no_column(headed[0], name, flag)
 
     def read(self, name: str, flag: str, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -221,9 +252,17 @@ class Source:
         try:
             return convert(_gap(0) if column is None else column)
         except CellError as fault:
-            raise InputError(
-                f"{self._where(fault.row)}, column {quoted([name])}: {fault}"
-            ) from None
+            raise self.fault(name, fault) from None
+
+    def fault(self, name: str, fault: CellError) -> InputError:
+        """The fault of a cell in this column, with its file and row."""
+        return InputError(f"{self._where(fault.row)}, column {quoted([name])}: {fault}")
+
+    def repeated(self, value: Any, first: int, row: int) -> CellError:
+        """The fault of an id that two rows have."""
+        return CellError(
+            row, f"the id {quoted([value])} is also on {self._where(first)}. {_ID_MEND}"
+        )
 
     def _where(self, row: int) -> str:
         for table in self.tables:
@@ -232,35 +271,33 @@ class Source:
             row -= table.height
         return f"{table.name} row {row} (counting from 0)"
 
-    def _ids(self, name: str | None) -> pl.Series:
-        # Plain strings can be the reference for a table whose id column has a name of its own.
-        if self.reference and all(table.bare for table in self.tables):
-            name = None
-        if name is None and not any(table.find("id") for table in self.tables):
-            return self._row_numbers()
-        return self.read(name or "id", "--id {}", self._checked_ids)
-
     def _row_numbers(self) -> pl.Series:
         return pl.int_range(len(self), dtype=pl.Int64, eager=True)
 
-    def _checked_ids(self, ids: pl.Series) -> pl.Series:
-        mend = "Give each row its own id, name another column with --id, or remove this one."
-        missing = ids.is_null()
-        if ids.dtype == pl.String:
-            missing |= ids == ""
-        elif ids.dtype.is_float():
-            missing |= ids.is_nan()
-        if missing.any():
-            raise CellError(missing.arg_true()[0], f"the id is missing. {mend}")
-        keys = pl.Series(list(map(ascii, ids.to_list()))) if ids.dtype == pl.Object else ids
-        if keys.n_unique() < len(keys):
-            row = (~keys.is_first_distinct()).arg_true()[0]
-            first = keys.head(row + 1).is_duplicated().arg_true()[0]
-            (repeated,) = ids.slice(row, 1).to_list()
-            raise CellError(
-                row, f"the id {quoted([repeated])} is also on {self._where(first)}. {mend}"
-            )
+    def _ids(self, ids: pl.Series) -> pl.Series:
+        if (rows := first_repeat(id_keys(ids))) is not None:
+            raise self.repeated(ids.slice(rows[1], 1).to_list()[0], *rows)
         return ids
+
+
+def id_keys(ids: pl.Series) -> pl.Series:
+    """Values that are equal where the ids are. None of those may be missing."""
+    missing = ids.is_null()
+    if ids.dtype == pl.String:
+        missing |= ids == ""
+    elif ids.dtype.is_float():
+        missing |= ids.is_nan()
+    if missing.any():
+        raise CellError(missing.arg_true()[0], f"the id is missing. {_ID_MEND}")
+    return pl.Series(list(map(ascii, ids.to_list()))) if ids.dtype == pl.Object else ids
+
+
+def first_repeat(keys: pl.Series) -> tuple[int, int] | None:
+    """The first row whose key an earlier one has, after that earlier one."""
+    if keys.n_unique() == len(keys):
+        return None
+    row = (~keys.is_first_distinct()).arg_true()[0]
+    return keys.head(row + 1).is_duplicated().arg_true()[0], row
 
 
 def _gap(height: int) -> pl.Series:
