@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property, partial
@@ -19,10 +22,14 @@ from twinsift.io.dates import as_times
 from twinsift.items import Items
 from twinsift.result import Result
 from twinsift.result.summary import counted, one_line, rule_gaps
+from twinsift.scale.workers import workers_for
 from twinsift.settings import Settings, values
 from twinsift.story import reports
 from twinsift.story.atom import atom
 from twinsift.story.catalogue import Catalogue
+from twinsift.story.need import check_memory
+from twinsift.story.tasks import Tasks
+from twinsift.work import Work
 
 if TYPE_CHECKING:
     from twinsift.report import Run
@@ -98,6 +105,8 @@ def stories(data: Any = None, **settings: Any) -> Stories:
     within, window: keep stories inside a column's values; compare only items this close in time.
     method, height: "ward" is the classic recipe, cut at this height.
     corpus: a corpus store, to tell which words are common.
+    dask: a Dask client or a scheduler's address, on whose workers the costly steps run.
+    memory: refuse an input that plainly needs more than this. Nothing is spilled.
     """
     return read_and_run(data, Settings().update(settings))
 
@@ -106,7 +115,21 @@ def read_and_run(data: Any, settings: Settings) -> Stories:
     """`stories`, for settings that are checked already."""
     if settings.against is not None:
         raise SettingError("stories takes no reference set. Run dedupe --against first.")
+    if type(data).__module__.startswith("dask.dataframe"):
+        data = data.compute(scheduler=None if isinstance(settings.dask, str) else settings.dask)
     return _run(load(data, settings), {}, settings)
+
+
+@contextmanager
+def _tasks(settings: Settings) -> Iterator[Tasks]:
+    work = Work(settings.threads, settings.progress)
+    if settings.dask is None:
+        yield Tasks(work)
+        return
+    with workers_for(settings) as workers, warnings.catch_warnings():
+        # Tasks carry their rows, so that no folder need be shared and a lost worker loses nothing.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield Tasks(work, workers.map, workers.slots)
 
 
 def _times_for_copies(items: Items, time: pl.Series) -> pl.Series:
@@ -126,6 +149,7 @@ def _run(source: Source, memo: dict[Any, Any], settings: Settings) -> Stories:
     # Whatever the rules read, stories read the texts, and the user's vectors.
     wanted = {**settings.match, "near" if settings.vectors is None else "semantic": 1.0}
     items, _, gaps = gather(source, None, memo, replace(settings, match=wanted))
+    check_memory(items, 0, settings)  # How many are no duplicates is not known yet.
     if items.time is None and view.column(dates) is not None:
         items = replace(items, time=view.read(dates, "--time {}", as_times))
     urls, sources = (view.column(getattr(settings, name) or name) for name in ("url", "source"))
@@ -136,9 +160,11 @@ def _run(source: Source, memo: dict[Any, Any], settings: Settings) -> Stories:
     compared = items
     if items.time is not None and settings.window is None:
         compared = replace(items, time=_times_for_copies(items, items.time))
-    outcome = settle(compared, for_copies)
-    kept = np.flatnonzero(outcome.table["keep"].to_numpy())
-    found = reports.find(items, kept, replace(settings, ignore=for_copies.ignore))
+    with _tasks(settings) as tasks:
+        outcome = settle(compared, for_copies)
+        kept = np.flatnonzero(outcome.table["keep"].to_numpy())
+        check_memory(items, len(kept), settings)
+        found = reports.find(items, kept, replace(settings, ignore=for_copies.ignore), tasks=tasks)
     catalogue = Catalogue.of(items, None if urls is None else as_text(urls), outcome, found)
     table = outcome.table.hstack(catalogue.columns())
     gaps += rule_gaps(outcome.matcher, outcome.original)

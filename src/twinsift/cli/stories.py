@@ -36,12 +36,15 @@ def declare(parser: argparse.ArgumentParser) -> None:
     }
     add = add_outputs(parser, outputs).add_argument
     add("--per-story", default=5, metavar="N", help="reports of a story in the feed (default: 5)")
-    add_settings(parser, settings_but("against", "cross_only", "index"))
+    parser.add_argument(
+        "--memory", metavar="SIZE", help="refuse an input that plainly needs more, such as 2GB"
+    )
+    add_settings(parser, settings_but("against", "cross_only", "index", "memory", "scratch"))
 
 
 def run(flags: dict[str, Any]) -> None:
     """Check everything that can be checked quickly, then find the stories and write."""
-    per_story = flags.pop("per_story")
+    asked = flags.pop("per_story")
     job = Job(flags, ("table", "feed", "stories", "output"))
     feed = job.paths.get("feed")
     is_atom = feed is not None and feed.suffix.lower() in _ATOM
@@ -51,10 +54,10 @@ def run(flags: dict[str, Any]) -> None:
 
     if feed and not is_atom and not format_of(feed):
         raise SettingError(
-            f"--feed cannot write {feed.name}. Use .atom or .xml for a feed reader, or a table's "
+            f"--feed cannot write {feed}. Use .atom or .xml for a feed reader, or a table's "
             "extension, such as .csv, .jsonl or .parquet."
         )
-    checked_per_story(per_story)
+    per_story = checked_per_story(asked)
     with job.outputs(untabled=["feed"] * is_atom) as outputs:
         news = read_and_run(job.inputs, job.settings)
         if feed and is_atom:

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from twinsift.arrays import Floats, Ints, Matrix, flattened
+from twinsift.arrays import Bytes, Floats, Ints, Matrix, flattened
 from twinsift.kernels.sparse import Rows, heaviest, nearest
 from twinsift.story.evidence import Clusters, Weights, scores
+from twinsift.story.tasks import Tasks, stretch
 from twinsift.story.templates import part_strangers, take_apart
 from twinsift.story.terms import Terms
 from twinsift.text.counts import Sparse
 from twinsift.work import Work
 
 _NEIGHBOURS, _TERMS, _POSTINGS = 16, 32, 300
-_ROWS_A_JOB = 4096
+_ROWS_A_JOB, _LINKS_A_STEP = 4096, 1024
+_COPIES = 16  # Where all rows reach each other, every task is sent them all.
 _HOPELESS = 0.3  # A link under this share of the threshold is dropped.
 _OUTWEIGHS = 4  # A cluster so many times another's size takes it in without waiting its turn.
 _NESTED_TEMPLATES = 3
 _SCATTER = 2654435761  # Odd, so multiplying by it shuffles the numbers below 2**32.
-
-Score = Callable[[Clusters, Ints, Ints], Floats]
 
 
 def cluster(
@@ -32,40 +32,94 @@ def cluster(
     spans: Ints,
     weights: Weights,
     work: Work,
+    tasks: Tasks | None = None,
 ) -> Ints:
     """A label for each row. Row `order[k]` may link to `order[spans[k, 0] : spans[k, 1]]`."""
+    tasks, alone = tasks or Tasks(work), Clusters.of(terms, meanings, days)
+    rows, how = np.arange(len(order)), (terms.kinds, weights)
 
-    def score(clusters: Clusters, a: Ints, b: Ints) -> Floats:
-        return scores(clusters, a, b, terms.kinds, weights, work)
+    def again(a: Ints, b: Ints) -> Ints:
+        return _agglomerate(rows, alone, a, b, scores(alone, a, b, *how, work), *how, work)
 
-    alone = Clusters.of(terms, meanings, days)
-    links = a, b = [order[side] for side in _links(terms.vectors[order], spans, work)]
-    labels = _agglomerate(alone, a, b, score, weights.threshold, work)
+    a, b = _links(terms.vectors[order], spans, tasks)
+    islands = _islands(a, b, len(order))
+    links = a, b = order[a], order[b]
+    labels = _merged(alone, a, b, islands, *how, tasks)
     for _ in range(_NESTED_TEMPLATES):
         loose, a, b = take_apart(terms, labels, a, b, work)
         if not loose.any():
             break
-        again = _agglomerate(alone, a, b, score, weights.threshold, work)
-        labels = np.where(loose, again, labels)
-    loose, a, b = part_strangers(terms, labels, links[0], links[1], work)
-    return np.where(loose, _agglomerate(alone, a, b, score, weights.threshold, work), labels)
+        labels = np.where(loose, again(a, b), labels)
+    loose, a, b = part_strangers(terms, labels, *links, work)
+    return np.where(loose, again(a, b), labels)
 
 
-def _links(vectors: Sparse, spans: Ints, work: Work) -> tuple[Ints, Ints]:
-    """Each row with those that share most of its heaviest terms."""
-    size, vectors = len(spans), vectors.copy()
+def _links(vectors: Sparse, spans: Ints, tasks: Tasks) -> tuple[Ints, Ints]:
+    """Each row with those that share most of its heaviest terms. It changes `vectors`."""
+    size, jobs = len(spans), []
     vectors.data *= heaviest(Rows.of(vectors), _TERMS)
     vectors.eliminate_zeros()
+    most = _COPIES * size // int(np.diff(spans).mean() + 1) + 1
+    for own in tasks.cut(np.diff(vectors.indptr).astype(np.int64) + 1, most):
+        start, stop = int(spans[own, 0].min()), int(spans[own, 1].max())
+        reached = stretch(vectors, start, stop), spans[start:stop] - start
+        jobs.append(partial(_neighbours, *reached, own, start, size))
+    return _distinct_pairs(np.concatenate(tasks.run(jobs, "Finding neighbours")), size)
+
+
+def _neighbours(
+    vectors: Sparse, spans: Ints, own: slice, start: int, size: int, work: Work
+) -> Ints:
+    """The coded links of its `own` rows. The vectors and spans are those from row `start` on."""
     rows, lists = Rows.of(vectors), Rows.of(vectors.tocsc())
 
     def link(first: int) -> Ints:
-        part = slice(first, min(first + _ROWS_A_JOB, size))
+        stop = min(first + _ROWS_A_JOB, own.stop)
+        part = slice(first - start, stop - start)
         found = nearest(rows, lists, part, spans, _POSTINGS, _NEIGHBOURS)
-        row = np.arange(part.start, part.stop)[:, None]
-        return _coded(row, found, size)[found >= 0]
+        return _coded(np.arange(first, stop)[:, None], found + start, size)[found >= 0]
 
-    codes = work.map(link, range(0, size, _ROWS_A_JOB), "Finding neighbours")
-    return _distinct_pairs(np.concatenate(codes), size)
+    firsts = range(own.start, own.stop, _ROWS_A_JOB)
+    return np.concatenate(work.map(link, firsts, "Finding neighbours"))
+
+
+def _islands(a: Ints, b: Ints, size: int) -> Ints:
+    """The edges of the runs of links that share no row with others, as `within` parts do.
+
+    The links are sorted, and each goes from a lower row to a higher.
+    """
+    crossing = np.cumsum(np.bincount(a, minlength=size) - np.bincount(b, minlength=size))
+    return np.unique(np.r_[0, np.searchsorted(a, np.flatnonzero(crossing == 0), "right")])
+
+
+def _merged(
+    alone: Clusters, a: Ints, b: Ints, islands: Ints, kinds: Bytes, weights: Weights, tasks: Tasks
+) -> Ints:
+    """`_agglomerate`, with the links scored a stretch at a time, and merged island by island."""
+    labels, how = np.arange(len(alone.totals)), (kinds, weights)
+    stretches = tasks.cut(np.diff(np.r_[0 : len(a) : _LINKS_A_STEP, len(a)]))
+    if len(stretches) < 2:
+        found = scores(alone, a, b, *how, tasks.work)
+    else:
+        parts = (slice(s.start * _LINKS_A_STEP, s.stop * _LINKS_A_STEP) for s in stretches)
+        scorings = [partial(scores, *_among(alone, a[p], b[p])[1:], *how) for p in parts]
+        found = np.concatenate(tasks.run(scorings, "Scoring"))
+    shares = [slice(islands[s.start], islands[s.stop]) for s in tasks.cut(np.diff(islands))]
+    if len(shares) < 2:
+        return _agglomerate(labels, alone, a, b, found, *how, tasks.work)
+    jobs = [partial(_agglomerate, *_among(alone, a[p], b[p]), found[p], *how) for p in shares]
+    for job, own in zip(jobs, tasks.run(jobs, "Merging"), strict=True):
+        labels[job.args[0]] = own
+    return labels
+
+
+def _among(clusters: Clusters, a: Ints, b: Ints) -> tuple[Ints, Clusters, Ints, Ints]:
+    """The rows that these links touch, those alone as clusters, and the links between those."""
+    touched = np.zeros(len(clusters.totals), np.bool_)
+    touched[a] = touched[b] = True
+    rows, number = np.flatnonzero(touched), np.cumsum(touched) - 1
+    own = Clusters._make(None if each is None else each[rows] for each in clusters)
+    return rows, own, number[a], number[b]
 
 
 def _coded(a: Ints, b: Ints, size: int) -> Ints:
@@ -80,16 +134,25 @@ def _distinct_pairs(codes: Ints, size: int) -> tuple[Ints, Ints]:
 
 
 def _agglomerate(
-    clusters: Clusters, a: Ints, b: Ints, score: Score, threshold: float, work: Work
+    rows: Ints,
+    clusters: Clusters,
+    a: Ints,
+    b: Ints,
+    found: Floats,
+    kinds: Bytes,
+    weights: Weights,
+    work: Work,
 ) -> Ints:
-    """For each row, one row of its cluster, once no link reaches the threshold."""
-    parent = leader = np.arange(len(clusters.totals))
-    parent, found = parent.copy(), score(clusters, a, b)
+    """For each of the `rows`, one of its cluster, once no link's score reaches the threshold.
+
+    Rows that no chain of links joins do not affect each other.
+    """
+    parent, leader, threshold = np.arange(len(rows)), np.arange(len(rows)), weights.threshold
     with work.bar("Merging", total := int((found >= threshold).sum())) as advance:
         while strong := int((found >= threshold).sum()):
             advance(max(total - strong, 0))
             total = min(total, strong)
-            root = _merges(clusters.sizes, a, b, found, threshold)
+            root = _merges(clusters.sizes, rows[leader], a, b, found, threshold)
             parent[leader] = leader[root]
             grown = np.bincount(root, minlength=len(root)) > 1
             live = (root[a] != root[b]) & (found >= _HOPELESS * threshold)
@@ -103,11 +166,13 @@ def _agglomerate(
             codes = _coded(number[a[changed]], number[b[changed]], len(root))
             x, y = _distinct_pairs(codes, len(root))
             a, b = np.r_[number[a[~changed]], x], np.r_[number[b[~changed]], y]
-            found = np.r_[found[~changed], score(clusters, x, y)]
-    return flattened(parent)
+            found = np.r_[found[~changed], scores(clusters, x, y, kinds, weights, work)]
+    return rows[flattened(parent)]
 
 
-def _merges(sizes: Floats, a: Ints, b: Ints, found: Floats, threshold: float) -> Ints:
+def _merges(
+    sizes: Floats, leaders: Ints, a: Ints, b: Ints, found: Floats, threshold: float
+) -> Ints:
     """For each cluster, the one that it goes into this round: two that are each other's best."""
     strong, own = found >= threshold, np.arange(len(sizes))
     a, b, found = (
@@ -119,7 +184,7 @@ def _merges(sizes: Floats, a: Ints, b: Ints, found: Floats, threshold: float) ->
     np.maximum.at(best, a, found)
     a, b = a[found == best[a]], b[found == best[a]]
     # If ties went to the lowest, a long run of equal scores would creep together from one end.
-    turn, first = own * _SCATTER % 2**32, np.full(len(sizes), 2**32)
+    turn, first = leaders * _SCATTER % 2**32, np.full(len(sizes), 2**32)
     np.minimum.at(first, a, turn[b])
     choice, wins = own.copy(), turn[b] == first[a]
     choice[a[wins]] = b[wins]

@@ -8,12 +8,14 @@ from datetime import timedelta
 import numpy as np
 
 from twinsift.arrays import Floats, Ints, Matrix
-from twinsift.encoders.text import read
+from twinsift.encoders.text import Reading, _known
 from twinsift.items import Items
 from twinsift.match.tfidf import weighed
 from twinsift.settings import Settings
 from twinsift.story import graph, ward
 from twinsift.story.evidence import Weights
+from twinsift.story.remote_model import RemoteModel
+from twinsift.story.tasks import Tasks
 from twinsift.story.terms import Terms, openings, read_terms, stems_of
 from twinsift.text.counts import tfidf
 from twinsift.text.texts import Texts
@@ -33,10 +35,16 @@ class Reports:
     labels: Ints
 
 
-def find(items: Items, kept: Ints, settings: Settings, weights: Weights | None = None) -> Reports:
+def find(
+    items: Items,
+    kept: Ints,
+    settings: Settings,
+    weights: Weights | None = None,
+    tasks: Tasks | None = None,
+) -> Reports:
     """The stories of the kept items. `items.time` is null for the undated ones."""
     work, weights = Work(settings.threads, settings.progress), weights or Weights()
-    days = np.full(len(kept), np.nan)
+    tasks, days = tasks or Tasks(work), np.full(len(kept), np.nan)
     if items.time is not None:
         days = items.time.to_physical().gather(kept).to_numpy() / DAY
     known = None
@@ -52,12 +60,12 @@ def find(items: Items, kept: Ints, settings: Settings, weights: Weights | None =
     broader = 2 * settings.breadth - 1
     if settings.method == "ward":
         whole = Texts([each for each in (items.title, items.text) if each is not None], settings)
-        vectors = tfidf(*weighed(items, settings, whole, work))[kept]
+        vectors = tfidf(*weighed(items, settings, whole, work))[kept[order]]
         height = ward.HEIGHT * (1 + broader / 2) if settings.height is None else settings.height
-        return Reports(terms, ward.cluster(vectors, order, parts, spans, height, work))
+        return Reports(terms, ward.cluster(vectors, order, parts, spans, height, tasks))
     weights = eased(weights, settings.breadth, len(kept))
-    meanings = meanings_of(items, terms, settings, work)
-    return Reports(terms, graph.cluster(terms, meanings, days, order, spans, weights, work))
+    meanings = meanings_of(items, terms, settings, work, tasks)
+    return Reports(terms, graph.cluster(terms, meanings, days, order, spans, weights, work, tasks))
 
 
 def span_of(days: Floats) -> float:
@@ -96,7 +104,9 @@ def arranged(
     return order, np.searchsorted(part, np.arange(part[-1] + 2)), spans
 
 
-def meanings_of(items: Items, terms: Terms, settings: Settings, work: Work) -> Matrix | None:
+def meanings_of(
+    items: Items, terms: Terms, settings: Settings, work: Work, tasks: Tasks | None = None
+) -> Matrix | None:
     """Unit embeddings, and zeros for an item without one. None if none has one."""
     if items.vectors is not None:
         vectors = np.nan_to_num(items.vectors.gather(terms.items).to_numpy())
@@ -106,9 +116,12 @@ def meanings_of(items: Items, terms: Terms, settings: Settings, work: Work) -> M
     if isinstance(settings.model, str) and settings.model.lower() == "none":
         return None
     found: Matrix | None = None
+    model, known = _known(settings, items.memo)
+    if tasks is not None and tasks.map is not None:
+        model = RemoteModel(model, settings.model, tasks)
     for first in range(0, len(terms.items), _TEXTS_A_READING):
         texts = terms.texts.strings(terms.items[first : first + _TEXTS_A_READING])
-        reading = read(texts, settings, work, items.memo)
+        reading = Reading(texts, model, known, settings, work)
         if len(rows := np.flatnonzero(reading.readable)):
             vectors = reading.screen(rows)
             if found is None:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+from itertools import chain
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from twinsift.arrays import Floats, Ints, flattened
 from twinsift.kernels.graph import unite
+from twinsift.story.tasks import Tasks, stretch
 from twinsift.text.counts import Sparse
 from twinsift.work import Work
 
@@ -17,24 +21,37 @@ _NEVER = 1e6  # The distance of a pair that may not be compared.
 
 
 def cluster(
-    vectors: Sparse, order: Ints, parts: Ints, spans: Ints, height: float, work: Work
+    vectors: Sparse, order: Ints, parts: Ints, spans: Ints, height: float, tasks: Tasks
 ) -> Ints:
-    """As `graph.cluster`. `parts` are where the `within` values start in the order, and its end."""
-    parent = np.arange(len(order))
+    """As `graph.cluster`, but the vectors are in `order`, which `parts` cuts by `within`."""
+    parent, jobs = np.arange(len(order)), []
     windows = [
         slice(start, min(start + WINDOW, stop))
         for first, stop in zip(parts[:-1].tolist(), parts[1:].tolist(), strict=True)
         for start in range(first, max(stop - WINDOW // 2, first + 1), WINDOW // 2)
         if stop - first > 1
     ]
-    with work.bar("Clustering", len(windows)) as advance:
-        for window in windows:
-            rows = order[window]
-            distances = _distances(vectors[rows], spans[window, 1] - window.start, work)
-            labels = fcluster(linkage(distances, "ward"), height, "distance")
-            unite(rows[np.unique(labels, return_index=True)[1][labels - 1]], rows, parent)
-            advance(1)
+    for share in tasks.cut(np.array([(w.stop - w.start) ** 2 for w in windows], np.int64)):
+        start, stop = windows[share][0].start, windows[share][-1].stop
+        own = [slice(w.start - start, w.stop - start) for w in windows[share]]
+        reached = stretch(vectors, start, stop), spans[start:stop, 1] - start
+        jobs.append(partial(_firsts, *reached, own, height))
+    for window, firsts in zip(windows, chain(*tasks.run(jobs, "Clustering")), strict=True):
+        unite(order[window][firsts], order[window], parent)
     return flattened(parent)
+
+
+def _firsts(
+    vectors: Sparse, reach: Ints, windows: list[slice], height: float, work: Work
+) -> list[Ints]:
+    """For each row of each window, the first one there of its cluster."""
+
+    def firsts(window: slice) -> Ints:
+        distances = _distances(vectors[window], reach[window] - window.start, work)
+        labels = fcluster(linkage(distances, "ward"), height, "distance")
+        return np.unique(labels, return_index=True)[1][labels - 1]
+
+    return work.collect(map(firsts, windows), len(windows), "Clustering")
 
 
 def _distances(vectors: Sparse, reach: Ints, work: Work) -> Floats:
