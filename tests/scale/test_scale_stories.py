@@ -19,7 +19,7 @@ START = datetime(2024, 3, 1, tzinfo=UTC)
 
 
 def wire(seed, size=900):
-    """Headlines of words that are all about as common, so that many scores tie."""
+    """Headlines of small events at several desks, a few of them undated or empty."""
     rng = random.Random(seed)
     words = ["".join(rng.choices("bcdfghklmnprtvaeiou", k=6)) for _ in range(400)]
     rows = []
@@ -34,7 +34,7 @@ def wire(seed, size=900):
 
 
 def assert_same(found, expected):
-    assert 1 < expected.table["story"].max() < len(expected.kept)
+    assert 1 < expected.table["story"].max() < expected.table["keep"].sum()
     assert_frame_equal(found.table, expected.table, check_exact=True)
     assert_frame_equal(found.stories, expected.stories, check_exact=True)
     assert_frame_equal(found.feed(), expected.feed(), check_exact=True)
@@ -73,11 +73,20 @@ def test_a_cluster_gives_the_stories_of_one_machine(
     assert all(len(sent[step]) > 1 for step in (["Clustering"] if meaning == "ward" else steps))
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_where_the_cuts_fall_changes_nothing(cluster, monkeypatch, seed):
-    monkeypatch.setattr("twinsift.story.tasks._TASKS_A_SLOT", 1 + 2 * seed)
+def chains(desks=8, size=120, length=12):
+    """Each text is the one before moved on by a word, so scores tie in every round of merging."""
+    rng, rows = random.Random(0), []
+    for desk in range(desks):
+        words = ["".join(rng.choices("bcdfghklmnprtv", k=6)) for _ in range(size + length)]
+        rows += [{"text": " ".join(words[at : at + length]), "desk": desk} for at in range(size)]
+    return pl.DataFrame(rows)
+
+
+@pytest.mark.parametrize("tasks", [1, 3, 9])
+def test_ties_do_not_depend_on_where_the_cuts_fall(cluster, monkeypatch, tasks):
+    monkeypatch.setattr("twinsift.story.tasks._TASKS_A_SLOT", tasks)
     monkeypatch.setattr(graph, "_LINKS_A_STEP", 7)
-    data, settings = wire(seed, 1500), {"model": "none", "within": "desk", "window": "1d"}
+    data, settings = chains(), {"model": "none", "within": "desk", "match": "exact"}
     found = twinsift.stories(data, dask=cluster, **settings)
     assert_same(found, twinsift.stories(data, **settings))
 
