@@ -18,6 +18,8 @@ _HOPS = 10
 _VERSIONS = 20  # Sets of language versions in one group. It bounds the time of a huge group.
 _FILE_ENDING = re.compile(r"(?:(?:^|/)index)?\.x?html?(?:\.gz|\.zst)?$|/$", re.IGNORECASE)
 _HOST_FOLDER = re.compile(r"(?:[^/?]*/)*?[^/?]*[.:][^/?]*/")
+ADDRESSING = ("url", "status", "canonical", "redirect", "noindex")
+"""The fields of a page that its `standing` depends on."""
 _LISTED = ("url", "status", "title", "description", "canonical", "redirect", "noindex")
 
 

@@ -241,3 +241,83 @@ def test_vectors_have_one_width(tmp_path, odd):
 )
 def test_a_key_may_be_on_only_some_lines(tmp_path, early, late, options):
     check(write(tmp_path / "a.jsonl", [early] * 60 + [late] * 60), tmp_path, 500, **options)
+
+
+def publishers(rng, count):
+    """Rows of a few sites, which repeat a notice. Some rows are little else, or are copies."""
+    notices = {f"site{n}.org": words(rng, rng.choice([12, 30])) for n in range(rng.randint(1, 4))}
+    rows = []
+    for _ in range(count):
+        site = rng.choice([*notices, *[min(notices)] * 3])
+        own = rng.choice(["", "Reuters", "Agency", words(rng, 2), *[words(rng, 45)] * 9])
+        row = {"source": rng.choice([site] * 9 + [None]), "text": f"{own}\n{notices[site]}"}
+        rows += [row | {"title": rng.choice([None, None, words(rng, 1)])}] * rng.choice([1, 1, 2])
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_boilerplate_is_learnt_from_all_pieces(tmp_path, seed):
+    rng = random.Random(seed)
+    rows = publishers(rng, 90)
+    options = {"against": rows[:9]} if seed % 2 else {}
+    pieces = check(sharded(rng, tmp_path, rows[9:]), tmp_path, rng.choice([6000, 20000]), **options)
+    texts = pl.concat(pieces.read(at) for at in range(len(pieces)))["text"]
+    assert texts.str.len_bytes().sum() < 0.9 * sum(len(row["text"]) for row in rows[9:])
+
+
+def web_pages(rng, count):
+    rows = []
+    for at, row in enumerate(publishers(rng, count)):
+        site, link = row["source"], rng.randrange(count)
+        canonical = f'<link rel="canonical" href="/{link}">' * (rng.random() < 0.3)
+        lines = "".join(f"<p>{line}</p>" for line in [*row["text"].split("\n"), "Share this"])
+        head = f"<title>{words(rng, 1)} | {site}</title>{canonical}"
+        page = f"<html><head>{head}</head><body><main>{lines}</main></body></html>"
+        rows.append({"html": page, "url": site and f"https://{site}/{at}"})
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_pages_lose_labels_and_site_names_and_know_their_standing(tmp_path, seed):
+    rng = random.Random(seed)
+    rows = web_pages(rng, 50)
+    if seed % 3 == 1:
+        rows = [row | {"source": rng.choice("ab")} for row in rows]
+    options = {"against": publishers(rng, 9)} if seed % 3 == 2 else {}
+    pieces = check(sharded(rng, tmp_path, rows), tmp_path, 9000, **options)
+    found = pl.concat(pieces.read(at) for at in range(len(pieces)))
+    assert found["standing"].n_unique() > 1
+    assert found["page"].struct.field("headline").str.len_chars().median() == 5
+    assert found["text"].str.contains("Share this").mean() < 0.5
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    "early", [{"text": "fox", "html": "<p>a</p>"}, {"body": "a", "html": "no"}]
+)
+def test_one_late_row_makes_a_whole_file_pages(tmp_path, kind, early):
+    first = write(tmp_path / "a.jsonl", [{"text": "owl"}])
+    late = write(tmp_path / f"b.{kind}", [early] * 60 + [{"html": "<p>The last word</p>"}])
+    pieces = check([first, late], tmp_path, 500)
+    assert pieces.read(len(pieces) - 1)["text"][-1] == "The last word"
+
+
+def test_repeats_among_the_ids_of_feeds_are_numbered_across_files(tmp_path):
+    files = [tmp_path / f"{name}.rss" for name in "abc"]
+    for file, ids in zip(files, (["a", "a", "b"], ["a#2", "b", "a"], ["b#2", "a"]), strict=True):
+        entries = "".join(f"<item><guid>{n}</guid><title>fox</title></item>" for n in ids)
+        file.write_text(f'<rss version="2.0"><channel>{entries}</channel></rss>')
+    pieces = check(files, tmp_path, 200)
+    assert pieces.read(len(pieces) - 1)["id"][-1] == "a#5"
+
+
+def test_a_second_run_reads_no_shard_again(tmp_path):
+    data = write(tmp_path / "a.jsonl", web_pages(random.Random(0), 30))
+    settings = Settings().update({"decisions": [(0, 1)]})
+    shards, stages = shards_of(data, settings), Stages(Threads(settings), Spill(tmp_path / "s"))
+    pieces, gaps = cut_up(shards, None, settings, stages)
+    before = pieces.read(0)
+    data.unlink()
+    again, said = cut_up(shards, None, settings, stages)
+    assert said == gaps
+    assert again.read(0).equals(before)

@@ -19,6 +19,8 @@ from twinsift.io.ranks import as_ranks, tally, telling_ranks
 from twinsift.io.source import Source, first_repeat, id_keys
 from twinsift.io.table import CellError
 from twinsift.io.vectors import as_vectors
+from twinsift.io.web.ids import numbered, stems
+from twinsift.scale.regroup import Replies, regroup
 from twinsift.scale.slabs import Side, Slab, read_cells
 from twinsift.scale.stages import Spill, Stages
 from twinsift.scale.stored import IdForm, packed, unpacked
@@ -100,6 +102,17 @@ class _Plan:
     converters: dict[str, Callable[[pl.Series], pl.Series]]
     buckets: int
     """For the ids. None are needed if those are known to be sound."""
+    renamed: Replies | None
+    """The ids of pages and of feeds' entries, once their repeats are numbered."""
+
+    def ids(self, number: int, run: Run) -> pl.Series:
+        ids = run.cells(self.spill, "id", self.dtypes["id"])
+        if self.renamed is None:
+            return ids
+        values = ids.to_list()
+        for place, name in self.renamed.to(number).iter_rows():
+            values[place] = name
+        return pl.Series(values, dtype=ids.dtype)
 
     @property
     def own(self) -> Spill:
@@ -123,7 +136,11 @@ def settle_columns(
         dtypes["id"] = form.reference if reference and form.reference is not None else form.given
     buckets = sum(run.height for run in runs) * _ID_BYTES // stages.workers.piece_size + 1
     converters = {key: whole.convert for key, whole in wholes.items()}
-    plan = _Plan(spill, reference, form, dtypes, converters, buckets if id_name else 0)
+    renamed = None
+    if any("web" in slab["kinds"] for slab in side.slabs):
+        ask = partial(_web_ids, spill)
+        renamed = regroup(stages, f"web-{tag}", runs, ask, "stem", _numbered, len(runs))
+    plan = _Plan(spill, reference, form, dtypes, converters, buckets if id_name else 0, renamed)
     if runs and wholes.keys() & _TELLING.keys():
         tallies = stages.run(f"tell-{tag}", partial(_tell, plan), runs, None)
         stages.once(f"told-{tag}", partial(_gather_telling, plan, runs))
@@ -133,10 +150,19 @@ def settle_columns(
     if outline is None:
         return
     for key, name in (names | {"id": id_name or ""}).items():
-        if found := [tuple(each[key]) for each in faults if key in each]:
+        if found := [each[key] for each in faults if key in each]:
             raise outline.fault(name, CellError(*min(found)))
     if id_name and runs:
         _refuse_repeats(plan, runs, outline, id_name, stages)
+
+
+def _web_ids(spill: Spill, run: Run) -> pl.DataFrame:
+    ids = run.cells(spill, "web", pl.String())
+    return pl.DataFrame({"id": ids, "stem": stems(ids)}).with_row_index("place").drop_nulls()
+
+
+def _numbered(ids: pl.DataFrame) -> pl.DataFrame:
+    return ids.select("to", "place", id=pl.Series(numbered(ids["id"].to_list()), dtype=pl.String))
 
 
 def _telling(key: str, rows: pl.Series, cells: pl.Series) -> pl.DataFrame:
@@ -181,7 +207,7 @@ def _convert(plan: _Plan, task: tuple[int, Run]) -> dict[str, tuple[int, str]]:
             columns[key] = convert(cells).slice(skipped, len(rows))
         except CellError as fault:
             faults[key] = (places[fault.row], str(fault))
-    ids = run.cells(plan.spill, "id", plan.dtypes["id"]) if "id" in plan.dtypes else rows
+    ids = plan.ids(number, run) if "id" in plan.dtypes else rows
     if plan.buckets:
         try:
             (plan.own / "ids").write(number, _hashed(id_keys(ids), rows, plan.buckets))
@@ -215,6 +241,6 @@ def _refuse_repeats(
     (plan.own / "ids").discard()
     if any(repeats):
         row, first = min(filter(None, repeats))
-        run = next(run for run in reversed(runs) if run.start <= row)
-        ids = run.cells(plan.spill, "id", plan.dtypes["id"]).slice(row - run.start, 1)
+        number = sum(run.start <= row for run in runs) - 1
+        ids = plan.ids(number, runs[number]).slice(row - runs[number].start, 1)
         raise outline.fault(name, outline.repeated(ids.to_list()[0], first, row))

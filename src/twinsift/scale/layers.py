@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from twinsift.arrays import Ints
 from twinsift.items import Items
@@ -40,17 +41,14 @@ class Pieces:
         wanted = [name for name in self.schema if columns is None or name in columns]
         rows = pl.int_range(int(self.starts[piece]), int(self.starts[piece + 1]), eager=True)
         found: dict[str, pl.Series] = {}
-        for layer, names in self.layers if len(rows) else ():
-            frame = _some((self.spill / layer).scan(piece), [n for n in names if n in wanted])
-            found |= frame.collect().to_dict()
-        left = [name for name in wanted if name == "text" or name not in found]
-        if left and len(rows):
-            scans = ((self.spill / "fields").scan(slab) for slab in self.slabs[piece])
-            frame = pl.concat(
-                (_some(scan, ["row", *left]) for scan in scans), how="diagonal"
-            ).collect()
-            for name, column in frame.drop("row").to_dict().items():
-                found[name] = found[name].fill_null(column) if name in found else column
+        layers = [([(self.spill / name).scan(piece)], names) for name, names in self.layers[::-1]]
+        slabs = [(self.spill / "fields").scan(slab) for slab in self.slabs[piece]]
+        for scans, names in [*layers, (slabs, wanted)] if len(rows) else ():
+            left = [n for n in wanted if n in names and (n == "text" or n not in found)]
+            if left:
+                some = (scan.select(cs.by_name("row", *left, require_all=False)) for scan in scans)
+                for name, cells in pl.concat(some, how="diagonal").collect().to_dict().items():
+                    found[name] = found[name].fill_null(cells) if name in found else cells
         gaps = (name for name in wanted if name not in found)
         found |= {name: pl.Series(dtype=self.schema[name]).clear(len(rows)) for name in gaps}
         return pl.DataFrame({"row": rows} | {name: found[name] for name in wanted})
@@ -72,7 +70,3 @@ class Pieces:
         """The pieces with these columns taken from the files in that folder."""
         layers = (*self.layers, (layer, tuple(schema)))
         return replace(self, layers=layers, schema={**self.schema, **schema})
-
-
-def _some(scan: pl.LazyFrame, names: list[str]) -> pl.LazyFrame:
-    return scan.select(name for name in scan.collect_schema() if name in names)

@@ -14,12 +14,14 @@ from twinsift.io.cells import as_label
 from twinsift.io.marks import marks_among, read_marks
 from twinsift.io.source import Source
 from twinsift.items import Items
+from twinsift.scale.boilerplate import without_boilerplate
 from twinsift.scale.columns import Run, id_type, settle_columns
 from twinsift.scale.layers import Pieces
 from twinsift.scale.slabs import Side, Slab, read_side
 from twinsift.scale.stages import Spill, Stages
 from twinsift.scale.stored import IdForm, weights
 from twinsift.settings import Settings
+from twinsift.site import ADDRESSING, standing
 
 if TYPE_CHECKING:
     from twinsift.scale.shards import Shards
@@ -36,9 +38,16 @@ def cut_up(
         sides.append(read_side(reference, True, settings, stages))
     pieces = _numbered(sides, settings, stages)
     gaps = [remark for side in sides for remark in side.remarks]
+    if settings.boilerplate:
+        pieces, shortened = without_boilerplate(pieces, stages)
+        gaps += [f"Texts compared without their boilerplate: {shortened:,}."] * bool(shortened)
+    if "page" in pieces.schema and settings.keep is None:
+        stages.once("standing", partial(_write_standing, pieces))
+        pieces = pieces.under("standing", {"standing": pl.Int64()})
     if settings.decisions is not None:
         pieces, unknown = _with_marks(pieces, settings.decisions, stages)
         gaps += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
+    gaps += [f"Not read, for it has no column of texts: {part}." for part in sides[0].passed_over]
     return pieces, gaps
 
 
@@ -86,6 +95,22 @@ def _numbered(sides: list[Side], settings: Settings, stages: Stages) -> Pieces:
         form,
         (("columns", tuple(schema)),),
     )
+
+
+def _write_standing(pieces: Pieces) -> None:
+    """A link may lead to any page, so this holds the addresses of them all."""
+    page, parts = pl.col("page"), []
+    addresses = pl.when(page.is_not_null()).then(pl.struct(page.struct.field(*ADDRESSING)))
+    for piece in range(len(pieces)):
+        rows = pieces.read(piece, ["id", "page"]).with_columns(page=addresses)
+        parts.append(rows.filter(page.is_not_null() | (pl.col("row") >= pieces.references)))
+    rows = pl.concat(parts)
+    items = replace(pieces.items(rows), id=pieces.owner_ids(rows["id"]))
+    found = rows.select("row", standing=pl.Series(standing(items), dtype=pl.Int64))
+    for piece in range(len(pieces)):
+        start, stop = found["row"].search_sorted(pieces.starts[piece : piece + 2])
+        own = pieces.read(piece, []).join(found[start:stop], "row", "left", maintain_order="left")
+        (pieces.spill / "standing").write(piece, own.drop("row").fill_null(0))
 
 
 def _with_marks(pieces: Pieces, decisions: Any, stages: Stages) -> tuple[Pieces, int]:

@@ -17,10 +17,11 @@ import polars as pl
 from twinsift.arrays import batches
 from twinsift.errors import InputError
 from twinsift.io.cells import stack
-from twinsift.io.pages import html_signs, reads_html, with_pages
+from twinsift.io.pages import html_column, html_signs, reads_html, with_pages
 from twinsift.io.source import Source
 from twinsift.io.staging import Staging
-from twinsift.io.table import BODIES, Table
+from twinsift.io.table import Table, fold
+from twinsift.io.web.ids import web_ids
 from twinsift.io.web.page import frame_of
 from twinsift.items import Items
 from twinsift.scale.stages import Spill, Stages, for_tasks
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from twinsift.scale.shards import Shard, Shards
 
 _MOST_TASKS = 512
-_BESIDE_PAGES = ("id", "text", "title", "url", "source", "image", "time")
 
 
 class Slab(TypedDict):
@@ -59,6 +59,10 @@ class Side:
 def read_side(given: Shards | Source, reference: bool, settings: Settings, stages: Stages) -> Side:
     name, size = "reference" if reference else "input", stages.workers.piece_size
     if isinstance(given, Source):
+        if "image" in settings.match:
+            given = replace(
+                given, staging=_Kept(stages.spill.folder / "pieces" / "pictures" / name)
+            )
         items = given.items(settings)
         writer = _Writer(stages.spill / "pieces", name, settings, size)
 
@@ -127,31 +131,20 @@ class _File:
     remarks: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
 
-    def widened(self, table: Table, settings: Settings) -> Table:
-        """The part with every column of the file. Lines of JSON need not have the same keys."""
-        own = {name: at for at, name in enumerate(table.names)}
-        known = set(self.names)
-        self.names += [name for name in table.names if name not in known]
-        self.signs = sorted({*self.signs, *html_signs(table, settings)})
-        self.remarks += [each for each in table.remarks if each not in self.remarks]
-        self.passed_over += [each for each in table.passed_over if each not in self.passed_over]
-        self.bare |= table.bare
-        if known <= own.keys():
-            return table
-        places = [own.get(name) for name in self.names]
-
-        def column(at: int) -> pl.Series:
-            return _gap(table.height) if (place := places[at]) is None else table.column(place)
-
-        return replace(table, names=list(self.names), column=column)
-
-    def reading(self, settings: Settings) -> tuple[bool, ...]:
-        """All that the way to read a part's HTML depends on."""
-        table = Table(self.name, self.names, 0, _gap)
-        if not reads_html(table, settings, set(self.signs)):
-            return ()
-        names = (getattr(settings, role) or role for role in _BESIDE_PAGES)
-        return tuple(bool(table.find(name)) for name in (*names, "published", *BODIES))
+    def view(self, table: Table, settings: Settings) -> Table | None:
+        """The next part as the rules see it. None if it shows that those before it were pages."""
+        signs = {*self.signs, *html_signs(table, settings)}
+        misread = self.height and not self.pages and reads_html(table, settings, signs)
+        self.signs = sorted(signs)
+        if misread:
+            return None
+        view = with_pages(table, settings, signs)
+        self.names, self.shown = list(table.names), list(view.names)
+        self.height += table.height
+        self.bare, self.pages = table.bare, view.pages is not None
+        self.remarks = [*dict.fromkeys([*self.remarks, *table.remarks])]
+        self.passed_over = [*dict.fromkeys([*self.passed_over, *table.passed_over])]
+        return view
 
     def outline(self, names: list[str], height: int) -> Table:
         pages = frame_of([]) if self.pages else None
@@ -174,44 +167,40 @@ def _read(
     for shard in shards:
         files, before = dict[str, _File](), writer.mark()
         staging = _Kept(spill.folder / "pictures" / name)
-        if not _read_shard(shard.sources(settings, size), files, writer, staging, final=False):
+        while not _read_shard(shard.sources(settings, size), files, writer, staging):
             writer.back_to(before)
-            _read_shard(shard.sources(settings, size), files, writer, staging, final=True)
+            files = {key: _File(key, signs=file.signs) for key, file in files.items()}
         found.append(list(map(vars, files.values())))
     return writer.finish(), found
 
 
 def _read_shard(
-    parts: Iterator[Source], files: dict[str, _File], writer: _Writer, staging: Staging, final: bool
+    parts: Iterator[Source], files: dict[str, _File], writer: _Writer, staging: Staging
 ) -> bool:
-    """False if a later part has shown that an earlier one must be read in another way."""
-    settings, sound, readings = writer.settings, True, dict[str, tuple[bool, ...]]()
-    for file in files.values():
-        file.height = 0
+    """False if it must be read again, for a late row has shown that its column of HTML counts."""
+    settings, fault = writer.settings, None
     for part in parts:
-        tables = []
-        for given in part.tables:
-            file = files.setdefault(given.name, _File(given.name))
-            table, reading = file.widened(given, settings), file.reading(settings)
-            sound &= readings.setdefault(file.name, reading) == reading
-            if sound:
-                tables.append(view := with_pages(table, settings, set(file.signs)))
-                file.shown, file.pages = list(view.names), view.pages is not None
-                file.height += table.height
-        if not sound:
-            continue
-        whole = replace(part, tables=tables, part=True, staging=staging)
-        try:
-            fields = whole.fields(settings)
-        except InputError:
-            if final or all(table.records is None for table in tables):
-                raise
-            sound = False  # The key that these lines lack may yet come.
-            continue
-        names = {key: each.name for key, each in whole.wholes(settings).items()}
-        cells = {k: whole.column(name) for k, name in (names | {"id": settings.id or "id"}).items()}
-        writer.add({k: each for k, each in cells.items() if each is not None}, fields, len(whole))
-    return sound
+        for table in part.tables:
+            file = files.setdefault(table.name, _File(table.name))
+            if (view := file.view(table, settings)) is None:
+                return False
+            source = replace(part, tables=[view], part=True, staging=staging)
+            try:
+                fields = source.fields(settings)
+            except InputError as error:
+                if file.pages or not html_column(table, settings):
+                    raise
+                fault = error  # Pages would have the column that these rows lack.
+                continue
+            names = {key: each.name for key, each in source.wholes(settings).items()}
+            cells = {key: view.get(name) for key, name in names.items()}
+            cells |= {"id": view.get(settings.id or "id")}
+            if fold(settings.id or "id") == "id":
+                cells["web"] = web_ids(table)
+            writer.add({k: v for k, v in cells.items() if v is not None}, fields, view.height)
+    if fault:
+        raise fault
+    return True
 
 
 _Rows = tuple[dict[str, pl.Series], dict[str, pl.Series], int]

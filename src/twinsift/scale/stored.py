@@ -78,11 +78,11 @@ def weights(frame: pl.DataFrame, settings: Settings) -> Ints:
     return sum(map(_sizes, frame), np.full(len(frame), row, np.int64))
 
 
-def _sizes(column: pl.Series) -> Ints | int:
+def _sizes(column: pl.Series) -> Ints:
     if column.dtype in (pl.String, pl.Binary):
         return column.cast(pl.Binary).bin.size().fill_null(0).to_numpy().astype(np.int64)
     if column.dtype == pl.Struct:
         return sum(map(_sizes, column.struct.unnest()), np.zeros(len(column), np.int64))
     if column.dtype.is_nested():
-        return int(column.estimated_size()) // max(len(column), 1)
-    return _CELL
+        return np.full(len(column), int(column.estimated_size()) // max(len(column), 1))
+    return np.full(len(column), _CELL)

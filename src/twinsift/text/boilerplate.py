@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from twinsift.arrays import Hashes, Ints
 from twinsift.items import NO_CONTENT, Items
 from twinsift.settings import Settings
-from twinsift.text.passages import FEWEST_ITEMS, RUN, cut, learn, sample_of
+from twinsift.text.passages import FEWEST_ITEMS, RUN, cut, fewest_voters, learn, sample_of
 from twinsift.text.texts import Texts
 from twinsift.work import Work
 
@@ -17,104 +18,173 @@ _LABEL, _ALL_LABELS = 60, 200  # Characters.
 _SCRAP = 10 * RUN  # Bytes, for the scripts that have no spaces.
 _TITLE_BREAK = r"\s+[|–—·•»:/-]+\s+"
 _HOST = r"^[^/]*//(?:www\.)?([^/?#]+)"
+_LINES = pl.col("text").str.split("\n").list.eval(pl.element().str.strip_chars())
+_PARTS = pl.col("title").str.replace_all(_TITLE_BREAK, "\n").str.split("\n")
 
 
 def without_boilerplate(items: Items, work: Work) -> tuple[Items, int]:
     """The items with shorter texts, and page titles without the site's name; and how many texts."""
-    sites = [] if items.source is None else [items.source]
+    sole = "" if items.page is None else sole_host(named_hosts(items.page))
+    sites = sites_of(items, sole, has_own_sources(items, sole))
     if items.page is not None:
-        hosts = _hosts(items.page)
-        sites = [site for site in sites if site.fill_null(hosts).ne_missing(hosts).any()] + [hosts]
-        titles = _own_titles(items.page.struct.field("title"), sites)
-        items = replace(items, page=_with(items.page, headline=titles))
+        titles = items.page.struct.field("title")
+        shared = [shared_parts(site_titles(titles, site)) for site in sites]
+        items = replace(items, page=with_headlines(items.page, sites, shared))
     if items.text is None or not sites:
         return items, 0
-    blank = pl.Series(dtype=pl.String).clear(len(items))
-    title = blank if items.title is None else items.title
-    is_page = (blank if items.page is None else items.page).is_not_null()
-    named = title if items.page is None else title.fill_null(items.page.struct.field("title"))
-    given = pl.DataFrame({"text": items.text, "title": named, "is_page": is_page})
-    text = _without_passages(given, sites, work)
+    given = voters(items)
+    fewest = fewest_voters(given["is_page"].any())
+    learnt = np.unique(np.concatenate([learn(given, site, fewest, work) for site in sites]))
+    text = without_passages(items.text, learnt, work)
     if items.page is not None:
-        text = _without_labels(text, is_page, sites)
-    if not (text.str.len_bytes() < items.text.str.len_bytes()).any():
+        found = [label for site in sites for label in labels(text, of_pages(site, items))]
+        text = without_labels(text, given["is_page"], pl.Series(found, dtype=pl.String))
+    if not count_shorter(items.text, text):
         return items, 0
-    text = _without_scraps(items.text, text, title.is_null(), is_page)
-    shortened = int((text.str.len_bytes() < items.text.str.len_bytes()).sum())
-    if items.page is not None:
-        emptied = pl.when(pl.lit(text) == "").then(pl.lit(NO_CONTENT))
-        items = replace(items, page=_with(items.page, note=pl.field("note").fill_null(emptied)))
-    return replace(items, text=text), shortened
+    scraps = scraps_in(items, text)
+    mended = mend(scraps, equal_scraps(scrap_counts(scraps))["words"])
+    text = _replaced(text, scraps["place"].to_numpy(), mended)
+    page = None if items.page is None else with_notes(items.page, text)
+    return replace(items, text=text, page=page), count_shorter(items.text, text)
 
 
-def _hosts(pages: pl.Series) -> pl.Series:
-    """Each page's host. Pages of no known host are one site, or part of the only one known."""
+def count_shorter(before: pl.Series, after: pl.Series) -> int:
+    return int((after.str.len_bytes() < before.str.len_bytes()).sum())
+
+
+def named_hosts(pages: pl.Series) -> pl.Series:
+    """The host that each page names, if it does."""
     said = (pages.struct.field(name).str.to_lowercase() for name in ("canonical", "url"))
     canonical, fetched = (address.str.extract(_HOST) for address in said)
-    hosts = canonical.fill_null(fetched)
+    return canonical.fill_null(fetched)
+
+
+def sole_host(hosts: pl.Series) -> str:
+    """Pages of no known host are one site, or part of the only one known."""
     known = hosts.drop_nulls().unique()
-    return hosts.fill_null(known[0] if len(known) == 1 else "").set(pages.is_null(), None)
+    return known[0] if len(known) == 1 else ""
 
 
-def _without_passages(given: pl.DataFrame, sites: list[pl.Series], work: Work) -> pl.Series:
-    column = given["text"]
-    learnt = np.unique(np.concatenate([learn(given, site, work) for site in sites]))
+def _hosts(pages: pl.Series, sole: str) -> pl.Series:
+    return named_hosts(pages).fill_null(sole).set(pages.is_null(), None)
+
+
+def has_own_sources(items: Items, sole: str) -> bool:
+    """Whether the sources say anything that the pages' hosts do not."""
+    if items.source is None or items.page is None:
+        return items.source is not None
+    hosts = _hosts(items.page, sole)
+    return items.source.fill_null(hosts).ne_missing(hosts).any()
+
+
+def sites_of(items: Items, sole: str, own_sources: bool) -> list[pl.Series]:
+    """Each way to sort the items into sites."""
+    sites = [items.source] if items.source is not None and own_sources else []
+    return sites if items.page is None else [*sites, _hosts(items.page, sole)]
+
+
+def of_pages(site: pl.Series, items: Items) -> pl.Series:
+    """Null for what is no page."""
+    return site.set(~_is_page(items), None)
+
+
+def _is_page(items: Items) -> pl.Series:
+    return (
+        pl.repeat(False, len(items), eager=True) if items.page is None else items.page.is_not_null()
+    )
+
+
+def _titles(items: Items) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(len(items)) if items.title is None else items.title
+
+
+def voters(items: Items) -> pl.DataFrame:
+    """What `learn` reads."""
+    title = _titles(items)
+    named = title if items.page is None else title.fill_null(items.page.struct.field("title"))
+    return pl.DataFrame({"text": items.text, "title": named, "is_page": _is_page(items)})
+
+
+def without_passages(column: pl.Series, learnt: Hashes, work: Work) -> pl.Series:
+    """`learnt` ascends."""
     if not len(learnt):
         return column
     texts, rows = Texts([column], Settings()), np.arange(len(column))
     parts = work.map(lambda part: cut(texts, rows[part], learnt), texts.batches(rows))
     changed = np.concatenate([each for each, _ in parts])
     shorter = pl.Series([text for _, left in parts for text in left], dtype=pl.String)
-    rows[changed] = len(column) + np.arange(len(changed))
-    return pl.concat([column, shorter]).gather(rows)
+    return _replaced(column, changed, shorter)
 
 
-def _without_scraps(
-    before: pl.Series, after: pl.Series, untitled: pl.Series, is_page: pl.Series
-) -> pl.Series:
-    """A few words that are left, such as "Reuters", stand for a text only among its equals."""
+def _replaced(column: pl.Series, rows: Ints, values: pl.Series) -> pl.Series:
+    places = np.arange(len(column))
+    places[rows] = len(column) + np.arange(len(rows))
+    return pl.concat([column, values]).gather(places)
+
+
+def scraps_in(items: Items, after: pl.Series) -> pl.DataFrame:
+    """The `place`, `whole` text and `words` of each item of which little is `left`."""
+    assert items.text is not None
     size = after.str.len_bytes()
-    rows = (untitled & (size < _SCRAP) & (size < before.str.len_bytes())).arg_true()
-    whole, left = pl.col("whole"), pl.col("left")
-    words = left.str.to_lowercase().str.extract_all(r"\w+")
-    equals = (pl.len().over("words") > 1) & (whole.n_unique().over("words") == 1)
-    mended = (
-        pl.DataFrame({"whole": before, "left": after, "is_page": is_page})[rows]
-        .with_columns(words=words.list.join(" "), enough=words.list.len() >= RUN)
-        .select(
-            # A plain text that is all boilerplate is still a copy of its equals.
-            pl.when(left == "", ~pl.col("is_page"))
-            .then(whole)
-            .when(pl.col("enough") | equals)
-            .then(left)
-            .otherwise(pl.lit(""))
-        )
+    little = _titles(items).is_null() & (size < _SCRAP) & (size < items.text.str.len_bytes())
+    rows, words = little.arg_true(), pl.col("left").str.to_lowercase().str.extract_all(r"\w+")
+    scraps = pl.DataFrame({"whole": items.text, "left": after, "is_page": _is_page(items)})[rows]
+    return scraps.with_columns(
+        place=rows, words=words.list.join(" "), enough=words.list.len() >= RUN
     )
-    places = np.arange(len(after))
-    places[rows.to_numpy()] = len(after) + np.arange(len(rows))
-    return pl.concat([after, mended.to_series()]).gather(places)
 
 
-def _without_labels(column: pl.Series, is_page: pl.Series, sites: list[pl.Series]) -> pl.Series:
-    """Pages without the few short lines, such as "Share this", that most of a site's have."""
-    lines = pl.col("text").str.split("\n").list.eval(pl.element().str.strip_chars())
-    found = []
-    for site in sites:
-        sample = sample_of(column, site.zip_with(is_page, site.clear(len(site))))
-        if sample.is_empty():
-            continue
-        found += _labels(
-            sample.select("site", "row", pages=pl.col("row").list.len())
-            .explode("row")
-            .with_columns(text=pl.lit(column).gather("row"))
-            .select("site", "row", "pages", line=lines.list.unique())
-            .explode("line")
-        )
-    if not found:
+def scrap_counts(scraps: pl.DataFrame) -> pl.DataFrame:
+    """How many texts leave the same `words`, and the range of their hashes."""
+    key = pl.col("whole").hash()
+    return scraps.group_by("words").agg(count=pl.len(), low=key.min(), high=key.max())
+
+
+def equal_scraps(counts: pl.DataFrame) -> pl.DataFrame:
+    """The `scrap_counts`, of any number of parts, whose words are left of one repeated text."""
+    same = pl.col("low").min().over("words") == pl.col("high").max().over("words")
+    return counts.filter(same, pl.col("count").sum().over("words") > 1)
+
+
+def mend(scraps: pl.DataFrame, equal: pl.Series) -> pl.Series:
+    """A few words that are left, such as "Reuters", stand for a text only among its equals."""
+    return scraps.select(
+        # A plain text that is all boilerplate is still a copy of its equals.
+        pl.when(pl.col("left") == "", ~pl.col("is_page"))
+        .then("whole")
+        .when(pl.col("enough") | pl.col("words").is_in(equal.implode()))
+        .then("left")
+        .otherwise(pl.lit(""))
+    ).to_series()
+
+
+def with_notes(pages: pl.Series, text: pl.Series) -> pl.Series:
+    """The pages, with a note on those that have no text left."""
+    emptied = pl.when(pl.lit(text) == "").then(pl.lit(NO_CONTENT))
+    return _with(pages, note=pl.field("note").fill_null(emptied))
+
+
+def labels(column: pl.Series, site: pl.Series) -> list[str]:
+    """The few short lines, such as "Share this", that most of a site's pages have."""
+    sample = sample_of(column, site)
+    if sample.is_empty():
+        return []
+    return _labels(
+        sample.select("site", "row", pages=pl.col("row").list.len())
+        .explode("row")
+        .with_columns(text=pl.lit(column).gather("row"))
+        .select("site", "row", "pages", line=_LINES.list.unique())
+        .explode("line")
+    )
+
+
+def without_labels(column: pl.Series, is_page: pl.Series, found: pl.Series) -> pl.Series:
+    if found.is_empty():
         return column
-    kept = lines.list.filter(~pl.element().is_in(found)).list.join("\n").str.strip_chars()
-    shorter = column.to_frame("text").select(kept.str.replace_all("\n{3,}", "\n\n")).to_series()
-    labelled = column.to_frame("text").select(lines.list.eval(pl.element().is_in(found)).list.any())
+    texts, is_label = column.to_frame("text"), pl.element().is_in(found.implode())
+    kept = _LINES.list.filter(~is_label).list.join("\n").str.strip_chars()
+    shorter = texts.select(kept.str.replace_all("\n{3,}", "\n\n")).to_series()
+    labelled = texts.select(_LINES.list.eval(is_label).list.any())
     return shorter.zip_with(is_page & labelled.to_series(), column)
 
 
@@ -139,24 +209,32 @@ def _with(pages: pl.Series, **fields: pl.Series | pl.Expr) -> pl.Series:
     return pl.select(pl.lit(pages).struct.with_fields(**fields)).to_series()
 
 
-def _own_titles(titles: pl.Series, sites: list[pl.Series]) -> pl.Series:
-    """Without the parts, such as `| Acme Ltd`, that most of a site's different titles have."""
-    part, title = pl.col("part"), pl.col("title")
-    parts = (
-        pl.DataFrame({"title": titles, **{str(at): site for at, site in enumerate(sites)}})
-        .with_row_index("row")
-        .with_columns(part=title.str.replace_all(_TITLE_BREAK, "\n").str.split("\n"))
+def site_titles(titles: pl.Series, site: pl.Series) -> pl.DataFrame:
+    """The different titles of each site."""
+    return pl.DataFrame({"site": site, "title": titles}).drop_nulls().unique()
+
+
+def shared_parts(titles: pl.DataFrame) -> pl.DataFrame:
+    """Each `part`, such as `| Acme Ltd`, that most of a site's different titles have."""
+    return (
+        titles.with_columns(titles=pl.len().over("site"), part=_PARTS.list.unique())
         .explode("part")
+        .group_by("site", "part")
+        .agg(shared=(pl.len() * 2 > pl.col("titles").first()) & (pl.len() > 1))
+        .filter("shared")
+        .drop("shared")
     )
-    shared = (
-        (title.n_unique().over(site, "part") * 2 > title.drop_nulls().n_unique().over(site))
-        & (title.n_unique().over(site, "part") > 1)
-        & pl.col(site).is_not_null()
-        for site in map(str, range(len(sites)))
-    )
-    own = (
-        parts.with_columns(shared=pl.any_horizontal(shared))
-        .group_by("row", maintain_order=True)
-        .agg(part.filter(~pl.col("shared")).str.join(" - "))["part"]
-    )
-    return own.set(own == "", None)
+
+
+def with_headlines(
+    pages: pl.Series, sites: list[pl.Series], shared: list[pl.DataFrame]
+) -> pl.Series:
+    """The pages, each with its title less the `shared_parts` of its sites."""
+    titles = pages.struct.field("title").to_frame().with_row_index("row")
+    parts = titles.select("row", part=_PARTS).explode("part")
+    for site, common in zip(sites, shared, strict=True):
+        parts = parts.with_columns(site=site.gather(parts["row"]))
+        parts = parts.join(common, on=["site", "part"], how="anti", maintain_order="left")
+    own = parts.group_by("row").agg(pl.col("part").str.join(" - "))
+    left = titles.join(own, on="row", how="left", maintain_order="left")["part"]
+    return _with(pages, headline=left.set(left == "", None))

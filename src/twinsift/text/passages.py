@@ -28,6 +28,7 @@ _FEWEST_OWN_WORDS = 50  # Between them. With less, they are as likely edits of o
 _SUBSTANTIAL = 40  # Words. Fewer may be a byline, a credit or an update.
 _STORY = 200  # Words. A text that opens with so many shared ones is seldom opening with a notice.
 _SAMPLE = 32  # Items of each site.
+_SIEVE = 1 << 16
 
 
 class _Passages(NamedTuple):
@@ -45,10 +46,12 @@ class _Passages(NamedTuple):
 
     def among(self, wanted: Hashes, keys: Hashes) -> tuple[Ints, Ints]:
         """The passages whose keys are wanted, and their texts."""
-        sieve = np.zeros(1 << 16, np.bool_)
-        sieve[wanted.astype(np.uint16)] = True
-        at = np.flatnonzero(sieve.take(keys.astype(np.uint16)))
-        at = at[np.append(wanted, wanted[:1])[np.searchsorted(wanted, keys[at])] == keys[at]]
+        at = np.arange(len(keys))
+        if len(wanted) < 2 * _SIEVE:  # More would leave it no gaps.
+            sieve = np.zeros(_SIEVE, np.bool_)
+            sieve[wanted.astype(np.uint16)] = True
+            at = np.flatnonzero(sieve.take(keys.astype(np.uint16)))
+        at = at[wanted.take(np.searchsorted(wanted, keys[at]), mode="clip") == keys[at]]
         return at, np.searchsorted(self.offsets, at, "right") - 1
 
     def rest(self, at: Ints, text: Ints) -> tuple[Ints, Ints, Ints]:
@@ -61,23 +64,33 @@ class _Passages(NamedTuple):
 
 
 def sample_of(column: pl.Series, sites: pl.Series, fewest: int = FEWEST_ITEMS) -> pl.DataFrame:
-    """For each `site` with enough different texts, lists of the `row` and `size` of some."""
+    """For each `site` with enough different texts, lists of the `row`, `size` and `key` of some."""
     rows = (
         pl.DataFrame({"site": sites, "size": column.str.len_bytes()})
         .with_row_index("row")
         .filter(pl.col("site").is_not_null(), pl.col("size") >= 10 * RUN)
     )
+    return sample_among(rows.with_columns(key=column.gather(rows["row"]).hash()), fewest)
+
+
+def sample_among(rows: pl.DataFrame, fewest: int) -> pl.DataFrame:
+    """The first row of each of a site's lowest keys, so the sample of samples is the whole's."""
+    ordered = pl.all().sort_by("key", "row")
     return (
-        rows.with_columns(key=column.gather(rows["row"]).hash())
-        .group_by("site")
-        .agg(pl.all().sort_by("key").filter(pl.col("key").sort().is_first_distinct()).head(_SAMPLE))
+        rows.group_by("site")
+        .agg(ordered.filter(pl.col("key").sort().is_first_distinct()).head(_SAMPLE))
         .filter(pl.col("row").list.len() >= fewest)
     )
 
 
-def learn(items: pl.DataFrame, sites: pl.Series, work: Work) -> Hashes:
+def fewest_voters(any_page: bool) -> int:
+    """Two pages can show a template."""
+    return 2 if any_page else FEWEST_ITEMS
+
+
+def learn(items: pl.DataFrame, sites: pl.Series, fewest: int, work: Work) -> Hashes:
     """The passages that are boilerplate on any site, given `text`, `title` and `is_page`."""
-    sample = sample_of(items["text"], sites, 2 if items["is_page"].any() else FEWEST_ITEMS)
+    sample = sample_of(items["text"], sites, fewest)
     counts = sample["row"].list.len().to_numpy().astype(np.int64)
     if not len(counts):
         return np.empty(0, np.uint64)
