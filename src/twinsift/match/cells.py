@@ -14,7 +14,7 @@ _MISSED = 0.003  # Of the trial pairs, which are exactly at the threshold.
 _FEWEST_VECTORS = 30_000
 _MAX_CELLS, _MAX_LISTED = 4096, 48
 _SAMPLE_A_CELL, _TRIALS, _ROUNDS = 24, 6000, 4
-_WORTHWHILE = 0.4  # The share of all pairs that cells may leave to compare.
+_WORTHWHILE = 0.3  # The share of all pairs that cells may leave to compare.
 _SCORES_A_BATCH = 1 << 21
 
 
@@ -81,7 +81,7 @@ def _unit(vectors: Matrix) -> Matrix:
 def _k_means(shuffled: Matrix, count: int) -> Matrix:
     centres = shuffled[:count]
     for _ in range(_ROUNDS):
-        sums = centres / 1000  # A centre that attracts nothing stays where it is.
+        sums = centres * np.float32(1e-3)  # A centre that attracts nothing stays where it is.
         nearest.add_rows(shuffled, _nearest(shuffled, centres, 1).ravel(), sums)
         centres = _unit(sums)
     return centres

@@ -38,10 +38,14 @@ class Embedded:
     def prepare(self, items: Ints, threshold: float) -> None:
         self._equal.prepare(items, 1.0)
         items, reading, rows = self._read(items)
+        approximate = self._settings.search == "approximate"
         if reading.margin is not None and threshold > reading.margin and len(rows) > 2:
-            rough = VectorSearch(rows, reading.screen(rows), threshold - reading.margin, self._work)
+            floor = threshold - reading.margin
+            rough = VectorSearch(rows, reading.screen(rows), floor, self._work, approximate)
             rows = rows[rough.have_neighbours()]
-        self._search = VectorSearch(items[rows], reading.embed(rows), threshold, self._work)
+        self._search = VectorSearch(
+            items[rows], reading.embed(rows), threshold, self._work, approximate
+        )
         if self._settings.conflicts:
             self.conflicts = Unread(
                 self._items, self._settings, self._work, items, reading, rows, self._equal
@@ -91,6 +95,7 @@ class Given:
     def __init__(self, items: Items, settings: Settings, work: Work) -> None:
         assert items.vectors is not None
         self._vectors, self._work = items.vectors, work
+        self._approximate = settings.search == "approximate"
         texts = [column for column in (items.title, items.text) if column is not None]
         self.columns: Sequence[pl.Series] = [_digests(self._vectors.to_numpy()), *texts]
         self.readable: Flags = np.zeros(len(items), np.bool_)
@@ -99,7 +104,7 @@ class Given:
             self.conflicts = Conflicts(Texts(texts, settings), work, paraphrases=True)
 
     def prepare(self, items: Ints, threshold: float) -> None:
-        self._search = VectorSearch(*self._units(items), threshold, self._work)
+        self._search = VectorSearch(*self._units(items), threshold, self._work, self._approximate)
 
     def sketch(self, items: Ints, threshold: float) -> Sketch:
         having, unit = self._units(items)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from twinsift.arrays import Bytes, Codes, Flags, Floats, Hashes, Ints, Ints32, batches, offsets_of
-from twinsift.kernels import rarity, setjoin
+from twinsift.kernels import bandjoin, rarity, setjoin
 from twinsift.kernels.elements import Elements
+from twinsift.kernels.minhash import band_keys
+from twinsift.match import bands
 from twinsift.match.rule import Finder, Searchable, Sketch
 from twinsift.text.conflicts import Conflicts
 from twinsift.work import Work
@@ -30,8 +32,10 @@ def sample_share(share: float, typical: float) -> float:
 
 
 class SetRule(ABC):
-    """The exact set join as a `Rule`. The score is Jaccard's unless a subclass says otherwise."""
+    """The set join as a `Rule`. The score is Jaccard's unless a subclass says otherwise."""
 
+    approximate = False
+    """Whether a pair must also share a key of `match.bands`, where the threshold has any."""
     conflicts: Conflicts | None = None
     length: Ints32 | None = None
     size: Ints | None = None
@@ -57,8 +61,27 @@ class SetRule(ABC):
         return shared / (n + m - shared)
 
     def prepare(self, items: Ints, threshold: float) -> None:
-        alpha, beta = self.overlap_needed(threshold)
+        overlap = alpha, beta = self.overlap_needed(threshold)
         items, lengths = self._sift(items, alpha / (1 - alpha))
+        self._bands: setjoin.Sets | None = None
+        if self.approximate and (shape := bands.shape(overlap)):
+            offsets, keys, sizes = self._ranked(
+                items, shape[0] * (lengths > 0), lambda part: band_keys(self.elements(part), *shape)
+            )
+            met = np.flatnonzero(np.diff(offsets))
+            self._bands = bandjoin.make_bands(offsets[np.append(met, -1)], keys, sizes[met])
+            items, lengths = items[met], lengths[met]
+        offsets, keys, sizes = self._ranked(items, lengths, self.elements)
+        self._sets = setjoin.make_sets(offsets, keys, sizes, alpha, beta)
+        alive = np.flatnonzero(np.diff(offsets) >= least(sizes, alpha / (1 - alpha)))
+        self.candidates = items[alive]
+        self._numbers = np.full(len(self.readable), -1, np.int32)
+        self._numbers[self.candidates] = alive
+
+    def _ranked(
+        self, items: Ints, lengths: Ints, elements: Callable[[Ints], Elements]
+    ) -> tuple[Ints, Hashes, Ints]:
+        """The offsets, keys and sizes of `setjoin.Sets`, for sets of these lengths with repeats."""
         # Reading the survivors again costs less than holding everybody's elements.
         starts = offsets_of(lengths)
         keys, parts = np.empty(starts[-1], np.uint64), self.batches(items)
@@ -69,7 +92,7 @@ class SetRule(ABC):
 
         def read(part: slice) -> None:
             into = own(part).keys
-            into[:] = self.elements(items[part]).keys[: len(into)]
+            into[:] = elements(items[part]).keys[: len(into)]
 
         def rank(part: slice) -> None:
             sizes[part], stored[part] = rarity.rank(own(part), counts)
@@ -82,11 +105,7 @@ class SetRule(ABC):
         for part in parts:
             into = keys[offsets[part.start] : offsets[part.stop]]
             into[:] = own(part).keys[: len(into)]
-        self._sets = setjoin.make_sets(offsets, keys[: offsets[-1]], sizes, alpha, beta)
-        alive = np.flatnonzero(stored >= least(sizes, alpha / (1 - alpha)))
-        self.candidates = items[alive]
-        self._numbers = np.full(len(self.readable), -1, np.int32)
-        self._numbers[self.candidates] = alive
+        return offsets, keys[: offsets[-1]], sizes
 
     def sketch(self, items: Ints, threshold: float) -> Sketch:
         lengths = np.empty(len(items), np.int64)
@@ -146,18 +165,25 @@ class SetRule(ABC):
         return [self]
 
     def index(self, items: Ints) -> Finder:
-        return partial(self._find, setjoin.make_index(self._sets, self._set_of(items), items))
+        indexed = self._bands or self._sets
+        return partial(self._find, setjoin.make_index(indexed, self._set_of(items), items))
 
     def _find(
         self, index: setjoin.Index, probes: Ints, ranges: setjoin.Ranges, turn: Ints, budget: int
     ) -> tuple[int, Ints, Ints]:
-        sets = self._set_of(probes)
-        done, found = setjoin.search(self._sets, index, sets, turn[probes], ranges, turn, budget)
+        query = index, self._set_of(probes), turn[probes], ranges, turn, budget
+        if self._bands is None:
+            done, found = setjoin.search(self._sets, *query)
+        else:
+            done, found = bandjoin.search(self._sets, self._bands, *query)
         return done, found[:, 0], found[:, 1]
 
     def score(self, a: Ints, b: Ints) -> Floats:
         x, y = self._set_of(a), self._set_of(b)
         both = np.flatnonzero((x >= 0) & (y >= 0))
+        if self._bands is not None:
+            # Or the verdict on a pair that another rule found would depend on the other items.
+            both = both[bandjoin.share(self._bands, x[both], y[both])]
         x, y, sizes = x[both], y[both], self._sets.sizes
         scores = np.zeros(len(a))
         parts = batches(sizes[x], _KEYS_A_JOB)

@@ -37,7 +37,8 @@ class Unread(Conflicts):
     ) -> None:
         """`reading` is of the items `read`, of which those at the places `used` may pair."""
         self._settings, self._memo, self._equal = settings, items.memo, equal
-        self._near = Near(items, replace(settings, conflicts=False, shingle_size=5), work)
+        plain = replace(settings, conflicts=False, shingle_size=5, search="exact")
+        self._near = Near(items, plain, work)
         super().__init__(self._near.texts, work, paraphrases=True)
         chosen = read[used]
         lengths = np.array([len(text) for text in self._texts.strings(chosen)], np.int64)

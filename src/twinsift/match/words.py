@@ -26,6 +26,7 @@ class Near(SetRule):
     def __init__(self, items: Items, settings: Settings, work: Work) -> None:
         super().__init__([column for column in self.fields(items) if column is not None], work)
         self.settings, self.texts = settings, Texts(self.columns, settings)
+        self.approximate = settings.search == "approximate"
         self.word_counts = np.zeros(len(items), np.int32)
         if settings.conflicts and self.scores:
             self.conflicts = Conflicts(self.texts, work)
