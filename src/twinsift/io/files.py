@@ -30,7 +30,7 @@ from twinsift.io.parquet import read_parquet
 from twinsift.io.paths import expand
 from twinsift.io.pictures import is_picture
 from twinsift.io.records import read_json
-from twinsift.io.table import Table, fold
+from twinsift.io.table import Origin, Table, fold
 from twinsift.io.web.xml import FEED_ROOTS, root_of
 from twinsift.settings import Settings
 
@@ -50,13 +50,17 @@ def read_paths(paths: Sequence[Path], settings: Settings) -> tuple[list[Table], 
         files = list(dict.fromkeys(path.absolute() for path in paths))
         return [read_all(shared, shared, files, settings)], files
     tables, read = [], []
-    for path in paths:
+    for nth, path in enumerate(paths):
         root, files = expand(path)
         read += files
         if read_all := reader_of(path, root, files, settings):
             tables.append(read_all(path, root or files[0].parent, files, settings))
         else:
-            tables += [table for file in files for table in read_file(file, settings)]
+            tables += [
+                replace(table, origin=Origin(nth, root or file.parent, file))
+                for file in files
+                for table in read_file(file, settings)
+            ]
     return tables, read
 
 

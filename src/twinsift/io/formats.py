@@ -94,6 +94,11 @@ def through_compression(
     return nullcontext(stream)
 
 
+def damage() -> tuple[type[Exception], ...]:
+    """What reading through a compression may raise."""
+    return OSError, EOFError, zlib.error, _zstd().ZstdError
+
+
 def check_unpacked(path: Path, size: int, packed: int) -> None:
     """Refuse a small file that unpacks to a huge one, before it fills the memory."""
     if size > max(MOST_UNPACKED, MOST_RATIO * packed):
@@ -126,7 +131,7 @@ def blocks_of(path: Path) -> Iterator[bytes]:
                     size, line = size + len(block), line + block.count(b"\n")
                     check_unpacked(path, size, packed)
                 yield block
-    except (OSError, EOFError, zlib.error, _zstd().ZstdError) as fault:
+    except damage() as fault:
         if reason := getattr(fault, "strerror", None):
             raise InputError(f"Cannot read {path}: {reason}.") from None
         raise InputError(

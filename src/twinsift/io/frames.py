@@ -39,16 +39,25 @@ def is_dask(data: Any) -> bool:
     return _is(data, "dask", "DataFrame", "Series")
 
 
-def take_from_dask(data: Any, masks: Iterable[Mask]) -> Any:
+def partitions_of(data: Any) -> list[Any]:
+    """Dask's delayed partitions, which give their rows in one order wherever they are computed."""
+    import dask
+
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        return list(data.to_delayed())
+
+
+def take_from_dask(data: Any, parts: Iterable[Any], masks: Iterable[Mask]) -> Any:
     """The chosen rows of each partition, lazily. The graph holds a bit for each row."""
     import dask
-    import dask.dataframe
+    import dask.dataframe as dd
 
     chosen = [
         dask.delayed(_chosen)(part, np.packbits(mask), len(mask))
-        for part, mask in zip(data.to_delayed(), masks, strict=True)
+        for part, mask in zip(parts, masks, strict=True)
     ]
-    return dask.dataframe.from_delayed(chosen, meta=data._meta, verify_meta=False)
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(chosen, meta=data._meta, verify_meta=False)
 
 
 def _chosen(part: Any, bits: Any, height: int) -> Any:
@@ -81,10 +90,11 @@ def adapt(data: Any, name: str) -> tuple[Table, Take]:
         import dask
         import pandas as pd
 
-        parts = dask.compute(*data.to_delayed())
-        ends = np.cumsum(list(map(len, parts)))[:-1]
-        table, _ = adapt(pd.concat(parts), name)
-        return table, lambda mask: take_from_dask(data, np.split(mask, ends))
+        parts = partitions_of(data)
+        frames = dask.compute(*parts)
+        ends = np.cumsum(list(map(len, frames)))[:-1]
+        table, _ = adapt(pd.concat(frames), name)
+        return table, lambda mask: take_from_dask(data, parts, np.split(mask, ends))
     if isinstance(data, pl.DataFrame):
         frame = data.clone()
         return Table.of(name, frame), lambda mask: frame.filter(pl.Series(mask))

@@ -90,7 +90,11 @@ def _end_of_lines(held: bytearray, size: int) -> int:
 
 def breaks(data: bytes, end: int) -> int:
     """How many lines end before this byte."""
-    return data.count(b"\n", 0, end) or data.count(b"\r", 0, end)
+    count = data.count(b"\n", 0, end)
+    if data.find(b"\r", 0, end) >= 0:
+        before_lf = data.count(b"\r\n", 0, end) + data.count(b"\r\r\n", 0, end)
+        count += data.count(b"\r", 0, end) - before_lf
+    return count
 
 
 def line_tables(name: str, chunks: Iterable[bytes]) -> Iterator[Table]:

@@ -6,34 +6,52 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Self
 
+import numpy as np
 import polars as pl
 
 from twinsift.errors import InputError, import_extra
 from twinsift.io import s3
-from twinsift.io.cells import typed
+from twinsift.io.folders import Folder, is_folder, shard_names
 from twinsift.io.formats import STANDARD_STREAM, known_format, through_compression
-from twinsift.io.paths import expand
+from twinsift.io.kept import Chosen, stream_kept, write_kept
+from twinsift.io.paths import identities, identity
 from twinsift.io.source import Source
 from twinsift.io.staging import Staging, covers
-from twinsift.io.table import Mask
-from twinsift.io.writers import json_lines, write_frames, write_records
-from twinsift.locations import S3, Location, Place
+from twinsift.io.table import Mask, Origin, Table
+from twinsift.io.writers import write_frames
+from twinsift.locations import S3, Location, Place, destination
 
 
 class Outputs:
     """The outputs of one run: checked when this is made, and put in place when it exits cleanly."""
 
     def __init__(
-        self, tables: Sequence[Place], inputs: Sequence[Location], others: Sequence[Place] = ()
+        self,
+        tables: Sequence[Place],
+        inputs: Sequence[Location],
+        others: Sequence[Place] = (),
+        *,
+        kept: str | Place | None = None,
+        kept_from: Sequence[Location] | None = None,
     ) -> None:
-        """`others` are for `write_bytes` and `open`, and may be of any format."""
+        """`others` are for `write_bytes` and `open`, and may be of any format.
+
+        `kept` is the one of the `tables` that may be a folder, as it was typed, and `kept_from`
+        those of the `inputs` whose rows it gets.
+        """
         self._staging = Staging()
+        self._folder = Folder(destination(kept), inputs) if kept and is_folder(kept) else None
+        if self._folder:
+            self._folder.check(inputs if kept_from is None else kept_from)
+            tables = list(tables)
+            with suppress(ValueError):
+                tables.remove(self._folder.place)
         with self._staging.naming():
             kinds = [known_format(self._staging.path(path)) for path in tables]
         if "xlsx" in kinds:
@@ -41,15 +59,17 @@ class Outputs:
         paths = [*tables, *others]
         self._drafts: dict[Place, Path] = {}
         self._targets = {path: _checked_target(path) for path in paths}
-        read = set(_identities(inputs)) if paths else set()
+        read = set(identities(inputs)) if paths else set()
         written = set()
         for path in paths:
-            identity = path if path == STANDARD_STREAM else _identity(self._targets[path])
-            if identity in read or _is_among(path, inputs):
+            file = path if path == STANDARD_STREAM else identity(self._targets[path])
+            if file in read or _is_among(path, inputs):
                 raise InputError(f"{path} is also an input. Write to another file.")
-            if identity in written:
+            if file in written:
                 raise InputError(f"{path} is named for two outputs. Give each its own file.")
-            written.add(identity)
+            if self._folder and self._folder.holds(self._targets[path]):
+                raise InputError(f"{path} would lie among the kept rows. Write it outside {kept}.")
+            written.add(file)
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +81,8 @@ class Outputs:
         finally:
             for draft in self._drafts.values():
                 draft.unlink(missing_ok=True)
+            if self._folder:
+                self._folder.discard()
 
     def write(self, path: Place, frames: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
         """Write a frame, or frames of one schema, holding one at a time."""
@@ -73,22 +95,31 @@ class Outputs:
         with self.open(path) as stream:
             stream.write(content)
 
+    def folder(self, path: Place) -> Folder | None:
+        """None if this output is one file."""
+        return self._folder if self._folder and self._folder.place == path else None
+
     def write_rows(self, path: Place, source: Source, mask: Mask) -> None:
         """Write the chosen rows with their values as given."""
-        local = self._staging.path(path)
-        kind = known_format(local)
+        if (folder := self.folder(path)) is None:
+            with self.open(path) as stream:
+                write_kept(self._staging.path(path), stream, source, mask)
+            return
+        files: dict[Origin | None, list[tuple[Table, Mask]]] = {}
+        for table, part in source.split(mask):
+            is_file = table.origin and table.origin.file != STANDARD_STREAM
+            files.setdefault(table.origin if is_file else None, []).append((table, part))
+        others = [files.pop(None)] if None in files else []
+        names = shard_names([*filter(None, files)], others=bool(others))
+        for draft, parts in zip(folder.drafts(names), [*files.values(), *others], strict=True):
+            rows = replace(source, tables=[table for table, _ in parts])
+            with draft.open() as (local, stream):
+                write_kept(local, stream, rows, np.concatenate([part for _, part in parts]))
+
+    def stream_rows(self, path: Place, parts: Chosen, text_column: str) -> None:
+        """Write the chosen rows to one file, holding one part at a time."""
         with self.open(path) as stream:
-            if kind in ("json", "jsonl"):
-                blocks = (
-                    table.records(part) if table.records else json_lines(table.rows(part))
-                    for table, part in source.split(mask)
-                )
-                write_records(local, stream, chain.from_iterable(blocks))
-            else:
-                rows = source.rows(mask)
-                if kind == "parquet":
-                    rows = pl.DataFrame({column.name: typed(column) for column in rows})
-                write_frames(local, stream, [rows], source.text_column)
+            stream_kept(self._staging.path(path), stream, parts, text_column)
 
     @contextmanager
     def open(self, path: Place) -> Iterator[IO[bytes]]:
@@ -117,6 +148,8 @@ class Outputs:
         for path, draft in self._drafts.items():
             if isinstance(path, S3):
                 s3.write(path, draft)
+        if self._folder:
+            self._folder.publish()
         for path, draft in self._drafts.items():
             if isinstance(target := self._targets[path], Path) and path != STANDARD_STREAM:
                 draft.replace(target)
@@ -158,28 +191,3 @@ def _is_among(path: Place, inputs: Sequence[Location]) -> bool:
     """Whether this is an object in S3 that one of the inputs stands for."""
     patterns = [place for place in inputs if isinstance(place, S3)]
     return isinstance(path, S3) and any(covers(at, path) for at in patterns) and s3.exists(path)
-
-
-def _identity(path: Place) -> Hashable:
-    """Equal for two names of one file."""
-    if isinstance(path, S3):
-        return path
-    try:
-        status = path.stat()
-    except OSError:
-        return path
-    return status.st_dev, status.st_ino
-
-
-def _identities(inputs: Sequence[Location]) -> Iterator[Hashable]:
-    for path in inputs:
-        if not isinstance(path, Path):
-            continue
-        if path != STANDARD_STREAM:
-            with suppress(InputError):  # What is not there cannot be replaced.
-                yield from map(_identity, expand(path)[1])
-        else:
-            # Standard input may be a file, or no descriptor at all.
-            with suppress(OSError, ValueError):
-                status = os.fstat(sys.stdin.fileno())
-                yield status.st_dev, status.st_ino

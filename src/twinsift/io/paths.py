@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from twinsift.errors import InputError
 from twinsift.io.formats import STANDARD_STREAM
+from twinsift.locations import S3, Location, Place
 
 _CLUTTER = ("_SUCCESS", "__MACOSX", "Thumbs.db", "desktop.ini")
 
@@ -29,14 +32,14 @@ def expand(path: Path) -> tuple[Path | None, list[Path]]:
     try:
         path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown user)
         if path.is_dir():
-            root, files = path, list(_walk(path, ()))
+            root, files = path, list(walk(path))
         elif path.exists():
             return None, [path]
         elif glob.has_magic(str(path)):
             root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
             # Path.glob would match hidden files too.
             matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-            files = [file for match in matches if shown(match) for file in _walk(match, ())]
+            files = [file for match in matches if shown(match) for file in walk(match)]
         else:
             raise InputError(f"{_brief(path)} does not exist. Check the path.")
     except (OSError, ValueError) as fault:
@@ -59,9 +62,36 @@ def shown(path: Path) -> bool:
     return not path.name.startswith((".", "~$")) and path.name not in _CLUTTER
 
 
-def _walk(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+def walk(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files at any depth."""
     if not path.is_dir():
         yield path
     elif (real := path.resolve()) not in above:
         for entry in filter(shown, path.iterdir()):
-            yield from _walk(entry, (*above, real))
+            yield from walk(entry, (*above, real))
+
+
+def identity(path: Place) -> Hashable:
+    """Equal for two names of one file."""
+    if isinstance(path, S3):
+        return path
+    try:
+        status = path.stat()
+    except OSError:
+        return path
+    return status.st_dev, status.st_ino
+
+
+def identities(inputs: Sequence[Location]) -> Iterator[Hashable]:
+    """Those of the local files that these inputs stand for."""
+    for path in inputs:
+        if not isinstance(path, Path):
+            continue
+        if path != STANDARD_STREAM:
+            with suppress(InputError):  # What is not there cannot be replaced.
+                yield from map(identity, expand(path)[1])
+        else:
+            # Standard input may be a file, or no descriptor at all.
+            with suppress(OSError, ValueError):
+                status = os.fstat(sys.stdin.fileno())
+                yield status.st_dev, status.st_ino

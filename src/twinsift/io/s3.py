@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from obstore import GetResult, ObjectMeta
     from obstore.store import S3Store
 
+MOST_COPIED = 5 * 10**9
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 _IN_PLACE_OF_KEYS = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
@@ -58,10 +60,31 @@ def stamp(address: S3) -> Stamp | None:
     return None
 
 
-def read_start(address: S3, size: int) -> bytes:
-    """At most so many of the first bytes of an object that is not empty."""
-    with _request("read", address) as client:
-        return bytes(client.get_range(address.key, start=0, length=size))
+class Reader(io.RawIOBase):
+    """An object as a file, of which only what is read is fetched."""
+
+    def __init__(self, address: S3, size: int) -> None:
+        self._address, self._size, self._at = address, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._at = offset + (0, self._at, self._size)[whence]
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        if (length := min(len(buffer), self._size - self._at)) <= 0:
+            return 0
+        with _request("read", self._address) as client:
+            buffer[:length] = bytes(
+                client.get_range(self._address.key, start=self._at, length=length)
+            )
+        self._at += length
+        return length
 
 
 @contextmanager
@@ -96,6 +119,15 @@ def write(address: S3, content: bytes | Path) -> None:
     """S3 shows an object whole or not at all."""
     with _request("write", address) as client:
         client.put(address.key, content)
+
+
+def copy(address: S3, to: S3, size: int) -> None:
+    """Within one bucket. S3 itself copies only up to a size."""
+    with _request("write", to) as client:
+        if size <= MOST_COPIED:
+            client.copy(address.key, to.key)
+        else:
+            client.put(to.key, (block for block in client.get(address.key).stream()))
 
 
 def swap(address: S3, content: bytes, version: str | None) -> bool:

@@ -21,7 +21,7 @@ import polars as pl
 from twinsift.errors import InputError
 from twinsift.io import s3
 from twinsift.io.paths import Stamp, shown
-from twinsift.io.table import Table
+from twinsift.io.table import Origin, Table
 from twinsift.locations import S3, Place, location
 
 _CONNECTIONS = 16
@@ -65,12 +65,15 @@ def _fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:
 class Staging:
     """A temporary folder in which `BUCKET/KEY` stands for an object. It lasts as long as this."""
 
-    def __init__(self) -> None:
+    def __init__(self, within: Path | None = None) -> None:
         self._asked: dict[S3, bool] = {}
+        self._within = within
 
     @cached_property
     def _root(self) -> Path:
-        root = tempfile.mkdtemp(prefix="twinsift-s3-")
+        if self._within:
+            self._within.mkdir(parents=True, exist_ok=True)
+        root = tempfile.mkdtemp(prefix="twinsift-s3-", dir=self._within)
         weakref.finalize(self, shutil.rmtree, root, ignore_errors=True)
         return Path(root)
 
@@ -124,8 +127,12 @@ class Staging:
             ids, paths = table.column(0), map(self.named, table.column(1))
             frame = pl.DataFrame({"id": ids, "image": list(paths)})
             table = replace(table, column=frame.to_series)
+        origin = table.origin and Origin(
+            table.origin.nth, *(self.place(Path(str(at))) for at in table.origin[1:])
+        )
         return replace(
             table,
+            origin=origin,
             name=self.named(table.name),
             folder=self.place(table.folder) if isinstance(table.folder, Path) else None,
             remarks=list(map(self.named, table.remarks)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -47,6 +47,16 @@ class Found:
     """Whether they may lead to a private address."""
 
 
+class Origin(NamedTuple):
+    """A file, and the input that stands for it."""
+
+    nth: int
+    """The input's position, as one file may be named twice."""
+    root: Place
+    """The folder that the file's name is relative to."""
+    file: Place
+
+
 @dataclass(frozen=True)
 class Table:
     """The rows of one file, sheet, folder or object in memory."""
@@ -74,6 +84,8 @@ class Table:
     """If its URLs come from pages or feeds and not from the user, how far they are trusted."""
     remarks: Sequence[str] = ()
     """Sentences for the summary, such as that a limit cut a crawl short."""
+    origin: Origin | None = None
+    """The file of tables that it was read from."""
     start: int = 0
     """If it is a part of a file, how many rows come before it."""
 

@@ -14,6 +14,7 @@ from twinsift.errors import InputError
 from twinsift.io.cells import as_text, is_missing, needs_python, to_json
 from twinsift.io.excel import write_workbook
 from twinsift.io.formats import known_format
+from twinsift.io.parquet import write_parquet_parts
 from twinsift.io.table import Table, quoted
 
 _BATCH = 10_000
@@ -37,6 +38,21 @@ def write_frames(
                 stream.write(_text_lines(path, frame, text_column))
             elif frame.width:
                 stream.write(_delimited(frame, "," if kind == "csv" else "\t", header=at == 0))
+
+
+def write_large_frames(
+    path: Path, stream: IO[bytes], frames: Iterator[pl.DataFrame], text_column: str
+) -> None:
+    """The same, for frames so large that a Parquet row group must not join several."""
+    if known_format(path) == "parquet":
+        frames = (_with_text(frame, _is_beyond_parquet) for frame in frames)
+        first = next(frames)
+        frames, schema = chain([first], frames), first.schema
+        del first
+        if schema and "Int128" not in str(schema):  # Only polars has that type.
+            write_parquet_parts(stream, schema, frames)
+            return
+    write_frames(path, stream, frames, text_column)
 
 
 def write_records(path: Path, stream: IO[bytes], blocks: Iterable[bytes]) -> None:

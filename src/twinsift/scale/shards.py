@@ -3,48 +3,61 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol, TypeAlias
 
-from twinsift.io import Source
-from twinsift.io.files import reader_of
-from twinsift.io.formats import STANDARD_STREAM, format_of
-from twinsift.io.loading import joint_name, places_in
-from twinsift.io.parquet import parquet_size
-from twinsift.io.parts import read_parts
-from twinsift.io.paths import Stamp, expand
-from twinsift.io.staging import Staging, objects_at, root_of
+import polars as pl
+
+from twinsift.errors import InputError
+from twinsift.io import Outputs, Source
+from twinsift.io.folders import Draft, shard_names
+from twinsift.io.formats import format_of
+from twinsift.io.frames import is_dask, take_from_dask
+from twinsift.io.kept import Chosen, as_source, stream_kept
+from twinsift.io.loading import places_in
+from twinsift.io.staging import Staging
+from twinsift.io.table import Found, Mask, Origin, Table
 from twinsift.io.web.ids import with_unique_ids
-from twinsift.locations import S3, URL, Place
+from twinsift.locations import Place
+from twinsift.scale import memory
+from twinsift.scale.file_shards import FileShard, file_shards
+from twinsift.scale.stages import for_tasks
+from twinsift.scale.workers import Threads, Workers
 from twinsift.settings import Settings
 
+Masks: TypeAlias = Callable[[int], Mask]
+"""Gives the chosen rows of the shard with this number. It must be picklable."""
+_SAMPLES = 4
 
-@dataclass(frozen=True)
-class Shard:
-    """One file or object. It is cheap to send to a worker."""
 
-    name: str
-    place: Place
-    stamp: Stamp
-    reference: bool
+class Shard(Protocol):
+    """One file, object or partition. It is cheap to send to a worker."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> str:
+        """It changes if the rows may have."""
+
+    @property
+    def stored_size(self) -> int: ...
+
+    @property
+    def kind(self) -> str:
+        """Shards of one kind are alike in how their stored size relates to their rows."""
+
+    @property
+    def origin(self) -> Origin:
+        """What its file in an output folder is named after."""
+
+    def measure(self) -> tuple[int, int]:
+        """About how many rows it has, and how many bytes once unpacked and decoded."""
 
     def sources(self, settings: Settings, size: int) -> Iterator[Source]:
-        """The rows in order, about `size` decoded bytes at a time. There is at least one."""
-        staging = Staging()
-        with staging.naming():
-            path = staging.fetch(self.place) if isinstance(self.place, S3) else self.place
-            for table in read_parts(path, settings, size):
-                tables = with_unique_ids([staging.addressed(table)])
-                yield Source(
-                    self.name,
-                    (self.place,),
-                    tables,
-                    settings.text or "text",
-                    self.reference,
-                    staging=staging,
-                )
+        """The rows in order, about `size` decoded bytes at a time. There is at least one part."""
 
 
 @dataclass(frozen=True)
@@ -54,55 +67,125 @@ class Shards:
     name: str
     files: tuple[Place, ...]
     shards: Sequence[Shard]
+    own_take: Callable[[Sequence[Mask]], Any] | None = None
 
     @property
     def stored_size(self) -> int:
-        """The bytes of the files."""
-        return sum(shard.stamp.size for shard in self.shards)
+        """The bytes of the files. A partition of a Dask DataFrame counts as a large one."""
+        return sum(shard.stored_size for shard in self.shards)
 
     def fingerprint(self) -> str:
         """It changes if the input does."""
-        return hashlib.sha256(ascii(self.shards).encode()).hexdigest()
+        versions = [shard.version for shard in self.shards]
+        return hashlib.sha256(ascii(versions).encode()).hexdigest()
 
     def estimate(self) -> tuple[int, int]:
-        """About how many rows there are, and how many bytes once unpacked and decoded."""
-        sizes = [
-            parquet_size(s.place)
-            if isinstance(s.place, Path) and format_of(s.place) == "parquet"
-            else (s.stamp.size // 100, s.stamp.size)
-            for s in self.shards
-        ]
-        return sum(rows for rows, _ in sizes), sum(size for _, size in sizes)
+        """About how many rows there are, and how many bytes once unpacked and decoded.
+
+        The densest of a few shards of each kind stands for the others of that kind.
+        """
+        kinds: dict[str, list[Shard]] = {}
+        for shard in self.shards:
+            if shard.stored_size:
+                kinds.setdefault(shard.kind, []).append(shard)
+        rows = size = 0.0
+        for shards in kinds.values():
+            shards.sort(key=lambda shard: -shard.stored_size)
+            step = 1 if len(shards) <= _SAMPLES else max(len(shards) // (2 * _SAMPLES), 1)
+            known = [(shard.stored_size, *shard.measure()) for shard in shards[::step][:_SAMPLES]]
+            left = sum(shard.stored_size for shard in shards) - sum(each[0] for each in known)
+            rows += sum(n for _, n, _ in known) + left * max(n / stored for stored, n, _ in known)
+            size += sum(n for _, _, n in known) + left * max(n / stored for stored, _, n in known)
+        return int(rows), int(size)
+
+    def _with_unique_ids(self, settings: Settings, workers: Workers) -> Sequence[Shard]:
+        """The shards, with `#2` and so on after an id that several archives or feeds give."""
+        web = {
+            at: shard
+            for at, shard in enumerate(self.shards)
+            if isinstance(shard, FileShard) and shard.is_web
+        }
+        if len(web) < 2:
+            return self.shards
+        given = workers.map(partial(_ids, for_tasks(settings)), [*web.values()], "Reading ids")
+        tables = [replace(Table.of("", ids.to_frame("id")), found=Found()) for ids in given]
+        shards = list(self.shards)
+        for (at, shard), ids, table in zip(
+            web.items(), given, with_unique_ids(tables), strict=True
+        ):
+            rows = (table.column(0) != ids).arg_true()
+            shards[at] = replace(
+                shard, renamed=tuple(zip(rows, table.column(0)[rows], strict=True))
+            )
+        return shards
+
+    def write(
+        self, outputs: Outputs, path: Place, masks: Masks, settings: Settings, workers: Workers
+    ) -> None:
+        """Write the chosen rows: to a folder on the workers, or to one file in this process."""
+        shards, size = self._with_unique_ids(settings, workers), workers.piece_size
+        if (folder := outputs.folder(path)) is None:
+            outputs.stream_rows(
+                path, _all_chosen(shards, masks, settings, size), settings.text or "text"
+            )
+            return
+        drafts = folder.drafts(shard_names([shard.origin for shard in shards]))
+        tasks = list(enumerate(zip(shards, drafts, strict=True)))
+        workers.map(partial(_write, masks, for_tasks(settings), size), tasks, "Writing")
+
+    def take(self, masks: Masks, settings: Settings) -> Any:
+        """The chosen rows: a polars frame for files, and a lazy one of Dask's for one of those."""
+        if self.own_take:
+            return self.own_take([masks(at) for at in range(len(self.shards))])
+        workers = Threads(settings)
+        size = workers.piece_size
+        parts = _all_chosen(self._with_unique_ids(settings, workers), masks, settings, size)
+        return Source.take(*as_source([table.rows(mask) for table, mask in parts]))
 
 
 def shards_of(data: Any, settings: Settings, *, reference: bool = False) -> Shards | None:
-    """The shards of what `load` takes. None unless it is all files of tables."""
-    places = places_in(data)
-    if not places or (settings.crawl and not reference):
+    """The shards of what `load` takes. None unless it is files of tables or a Dask DataFrame."""
+    if settings.crawl and not reference:
         return None
-    shards = []
-    for place in places:
-        if isinstance(place, URL) or place == STANDARD_STREAM:
-            return None
-        if isinstance(place, S3):
-            stamps = objects_at(place)
-            files = [Path(str(at)) for at in stamps]
-            if reader_of(
-                Path(str(place)),
-                None if place in stamps else Path(str(root_of(place))),
-                files,
-                settings,
-            ):
-                return None
-            shards += [Shard(str(at), at, stamp, reference) for at, stamp in stamps.items()]
-            continue
-        root, files = expand(place)
-        if reader_of(place, root, files, settings) or not all(file.is_file() for file in files):
-            return None
-        shards += [
-            Shard(
-                str(f), f.absolute(), Stamp(f.stat().st_size, str(f.stat().st_mtime_ns)), reference
-            )
-            for f in files
-        ]
-    return Shards(joint_name([*map(str, places)]), tuple(shard.place for shard in shards), shards)
+    if is_dask(data):
+        from twinsift.scale.dask_shards import dask_shards
+
+        name = "the reference" if reference else "the input"
+        parts, partitions = dask_shards(data, name, reference)
+        return Shards(name, (), partitions, partial(take_from_dask, data, parts))
+    if (found := file_shards(places_in(data), settings, reference)) is None:
+        return None
+    name, shards = found
+    return Shards(name, tuple(shard.given for shard in shards), shards)
+
+
+def _ids(settings: Settings, shard: FileShard) -> pl.Series:
+    (table,) = shard.tables(settings, memory.SMALLEST_PIECE, Staging())
+    return table.column(table.names.index("id"))
+
+
+def _chosen(shard: Shard, mask: Mask, settings: Settings, size: int) -> Chosen:
+    start = 0
+    for source in shard.sources(settings, size):
+        start += len(source)
+        if start > len(mask):
+            break
+        yield from source.split(mask[start - len(source) : start])
+    if start != len(mask):
+        raise InputError(f"{shard.name} changed after it was read. Run again on a copy.")
+
+
+def _all_chosen(shards: Sequence[Shard], masks: Masks, settings: Settings, size: int) -> Chosen:
+    for at, shard in enumerate(shards):
+        yield from _chosen(shard, masks(at), settings, size)
+
+
+def _write(
+    masks: Masks, settings: Settings, size: int, task: tuple[int, tuple[Shard, Draft]]
+) -> None:
+    at, (shard, draft) = task
+    with draft.open() as (path, stream):
+        # The sheets of a workbook and the partitions of a frame may differ in their columns.
+        alike = isinstance(shard, FileShard) and format_of(path) != "xlsx"
+        parts = _chosen(shard, masks(at), settings, size)
+        stream_kept(path, stream, parts, settings.text or "text", alike=alike)

@@ -1,0 +1,65 @@
+"""The partitions of a Dask DataFrame as shards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from dask.base import tokenize
+from dask.local import get_sync
+from dask.optimization import cull
+
+from twinsift.io import Source
+from twinsift.io.frames import adapt, partitions_of
+from twinsift.io.table import Origin
+from twinsift.settings import Settings
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The tasks that make one partition. They run in the task that reads it."""
+
+    name: str
+    number: int
+    version: str
+    graph: dict[Any, Any]
+    key: Any
+    reference: bool
+    kind = "partition"
+    stored_size = 2**27  # Only computing it would tell.
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(0, Path("/"), Path(f"/part-{self.number:05}.parquet"))
+
+    def measure(self) -> tuple[int, int]:
+        frame = self._compute()
+        return len(frame), _size(frame)
+
+    def sources(self, settings: Settings, size: int) -> Iterator[Source]:
+        frame = self._compute()
+        step = max(size * len(frame) // max(_size(frame), 1), 1)
+        for start in range(0, max(len(frame), 1), step):
+            table, take = adapt(frame.iloc[start : start + step], self.name)
+            tables = [replace(table, start=start)]
+            yield Source(self.name, (), tables, settings.text or "text", self.reference, take)
+
+    def _compute(self) -> Any:
+        return get_sync(self.graph, self.key)
+
+
+def dask_shards(data: Any, name: str, reference: bool) -> tuple[list[Any], list[Partition]]:
+    """Dask's own delayed partitions, and a shard for each."""
+    parts, version = partitions_of(data), tokenize(data)
+    graph = dict(parts[0].dask)  # They all have the whole graph.
+    return parts, [
+        Partition(name, at, version, cull(graph, [part.key])[0], part.key, reference)
+        for at, part in enumerate(parts)
+    ]
+
+
+def _size(frame: Any) -> int:
+    return int(np.sum(frame.memory_usage(index=False, deep=True)))
