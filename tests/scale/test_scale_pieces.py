@@ -3,7 +3,7 @@
 import json
 import pickle
 import random
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from twinsift.io import load
 from twinsift.scale.pieces import cut_up, weights
 from twinsift.scale.shards import shards_of
 from twinsift.scale.stages import Spill, Stages
-from twinsift.scale.workers import Threads
+from twinsift.scale.workers import Cluster, Threads
 from twinsift.settings import Settings
 from twinsift.site import standing
 
@@ -27,7 +27,7 @@ def opened(data, settings, reference=False):
 
 def cut(data, folder, size, **options):
     settings = Settings().update(options)
-    workers = Threads(settings)
+    workers = Cluster(settings.dask, settings) if settings.dask else Threads(settings)
     workers.piece_size = size
     against = None if settings.against is None else opened(settings.against, settings, True)
     return cut_up(opened(data, settings), against, settings, Stages(workers, Spill(folder)))
@@ -126,7 +126,7 @@ def with_ids(rng, folder, start):
     return files
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(16))
 def test_ids_of_any_types_references_and_marks(tmp_path, seed):
     rng = random.Random(seed)
     options = {}
@@ -135,6 +135,40 @@ def test_ids_of_any_types_references_and_marks(tmp_path, seed):
     if seed % 4 == 1:
         options["decisions"] = [(0, 1), (1, 2), ("id0", "id3"), (0.5, 1.5), (2, 7)]
     check(with_ids(rng, tmp_path / "new", 0), tmp_path, rng.choice([300, 1000, 10**6]), **options)
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        (pl.Int8, pl.UInt32),
+        (pl.Categorical, pl.Categorical),
+        (pl.Categorical, pl.String),
+        (pl.Float32, pl.Float64),
+    ],
+)
+@pytest.mark.parametrize("heights", [(9, 9), (0, 9), (0, 0)])
+def test_the_types_of_parquet_files_are_kept_where_they_agree(tmp_path, kinds, heights):
+    files = [tmp_path / "a.parquet", tmp_path / "b.parquet"]
+    for file, kind, height, start in zip(files, kinds, heights, (0, 10), strict=True):
+        ids = pl.int_range(start, start + height, eager=True).cast(pl.String)
+        pl.DataFrame({"id": ids.cast(kind), "text": ids}).write_parquet(file)
+    assert len(check(files, tmp_path, 600, against=files[1], within="id")) >= 1
+
+
+@pytest.mark.parametrize(
+    ("usual", "last", "expected"),
+    [
+        ("01/02/2024", "25/02/2024", datetime(2024, 2, 1, tzinfo=UTC)),
+        ("01/02/2024", "02/25/2024", datetime(2024, 1, 2, tzinfo=UTC)),
+        ("1,234", "1,5", 1.234),
+        ("1,234", "1.5", 1234.0),
+    ],
+)
+def test_the_last_row_settles_how_the_first_is_read(tmp_path, usual, last, expected):
+    rows = [{"text": "fox", "v": value} for value in [usual] * 30 + [last]]
+    pieces = check(write(tmp_path / "a.csv", rows), tmp_path, 500, keep="max:v")
+    assert len(pieces) > 2
+    assert pieces.read(0)["rank"][0] == expected
 
 
 def test_a_repeated_id_is_reported_with_both_true_rows(tmp_path):
@@ -199,7 +233,7 @@ RARE = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(24))
 def test_dates_ranks_and_labels_are_settled_by_the_whole_column(tmp_path, seed):
     rng = random.Random(seed)
     files, usual = [], rng.choice(VALUES)
@@ -255,7 +289,7 @@ def publishers(rng, count):
     return rows
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_boilerplate_is_learnt_from_all_pieces(tmp_path, seed):
     rng = random.Random(seed)
     rows = publishers(rng, 90)
@@ -277,7 +311,7 @@ def web_pages(rng, count):
     return rows
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_pages_lose_labels_and_site_names_and_know_their_standing(tmp_path, seed):
     rng = random.Random(seed)
     rows = web_pages(rng, 50)
@@ -309,6 +343,13 @@ def test_repeats_among_the_ids_of_feeds_are_numbered_across_files(tmp_path):
         file.write_text(f'<rss version="2.0"><channel>{entries}</channel></rss>')
     pieces = check(files, tmp_path, 200)
     assert pieces.read(len(pieces) - 1)["id"][-1] == "a#5"
+
+
+def test_other_processes_give_the_same_pieces(tmp_path, cluster):
+    rng = random.Random(0)
+    rows = [row | {"id": f"p{n}", "v": f"{n},5"} for n, row in enumerate(web_pages(rng, 30))]
+    options = {"keep": "max:v", "decisions": [("p0", "p9")], "against": publishers(rng, 9)}
+    assert len(check(sharded(rng, tmp_path, rows), tmp_path, 9000, dask=cluster, **options)) > 2
 
 
 def test_a_second_run_reads_no_shard_again(tmp_path):

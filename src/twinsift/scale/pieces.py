@@ -55,7 +55,7 @@ def _runs(slabs: list[Slab], first: int, size: int) -> list[Run]:
     """Light slabs share a piece, since later stages cost the square of the pieces."""
     groups: list[list[Slab]] = []
     weight = size
-    for slab in slabs:
+    for slab in (slab for slab in slabs if slab["height"]):
         if (weight := weight + slab["weight"]) > size:
             groups.append([])
             weight = slab["weight"]

@@ -225,8 +225,9 @@ class _Writer:
     def add(self, cells: dict[str, pl.Series], fields: dict[str, pl.Series], height: int) -> None:
         rows = pl.DataFrame({"row": pl.int_range(height, eager=True)} | cells | fields)
         sizes = weights(rows, self.settings)
-        if len(sizes):
-            sizes[0] += self._weight
+        if not height:  # The type of its ids may be all there is.
+            self._held.append((cells, fields, 0))
+        sizes[:1] += self._weight
         for part in batches(sizes, self._size):
             if part.start:
                 self.finish()

@@ -75,10 +75,11 @@ def sample_of(column: pl.Series, sites: pl.Series, fewest: int = FEWEST_ITEMS) -
 
 def sample_among(rows: pl.DataFrame, fewest: int) -> pl.DataFrame:
     """The first row of each of a site's lowest keys, so the sample of samples is the whole's."""
-    ordered = pl.all().sort_by("key", "row")
     return (
-        rows.group_by("site")
-        .agg(ordered.filter(pl.col("key").sort().is_first_distinct()).head(_SAMPLE))
+        rows.sort("key", "row")
+        .unique(["site", "key"], keep="first", maintain_order=True)
+        .group_by("site")
+        .agg(pl.all().head(_SAMPLE))
         .filter(pl.col("row").list.len() >= fewest)
     )
 
