@@ -6,7 +6,8 @@ import random
 
 import pytest
 from oracle import Brute
-from test_promises import corpus, room  # noqa: F401
+from random_rows import corpus
+from test_promises import room  # noqa: F401
 
 import twinsift
 from twinsift.cli import main

@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 from oracle import Brute, words
+from random_rows import corpus
 from sklearn.feature_extraction.text import TfidfVectorizer
-from test_promises import corpus, outcome, room  # noqa: F401
+from test_promises import outcome, room  # noqa: F401
 
 import twinsift
 

@@ -12,10 +12,14 @@ import polars as pl
 from twinsift.errors import SettingError
 from twinsift.group.table import settle
 from twinsift.io import Source, load
+from twinsift.io.frames import is_dask
 from twinsift.io.marks import marks_on, read_marks
 from twinsift.items import Items
 from twinsift.result import Result
 from twinsift.result.summary import rule_gaps
+from twinsift.scale.fit import fits
+from twinsift.scale.shards import Shards, shards_of
+from twinsift.scale.workers import current_client
 from twinsift.settings import Settings
 from twinsift.text.boilerplate import without_boilerplate
 from twinsift.work import Work
@@ -46,6 +50,8 @@ def dedupe(data: Any = None, **settings: Any) -> Result:
         a site or source repeats on many of its items.
     max_pages, max_megabytes, max_time, timeout, connections, allow_private: limits on fetching.
     id, text, title, url, image, time, source, html: column names.
+    search: "approximate" finds candidates by MinHash or vector cells, and scores them exactly.
+    memory, dask, scratch: a limit such as "2GB"; a Dask client or address; where to spill.
     threads, progress, config: the cores to use, bars on a terminal, a TOML file of settings.
 
     Every fault of the input or the settings raises `twinsift.Error`.
@@ -53,20 +59,64 @@ def dedupe(data: Any = None, **settings: Any) -> Result:
     return read_and_run(data, Settings().update(settings))
 
 
-def read_and_run(data: Any, settings: Settings) -> Result:
-    """`dedupe`, for settings that are checked already."""
+def read_and_run(data: Any, settings: Settings, *, whole: bool = False) -> Result:
+    """`dedupe`, for settings that are checked already. A report will need the `whole` in memory."""
     if settings.vectors is not None and "semantic" not in settings.match:
         raise SettingError("vectors are for the semantic rule. Pass --match semantic.")
-    source = load(data, settings)
-    against = settings.against
-    reference = None if against is None else load(against, settings, reference=True)
-    return _run(source, reference, {}, settings)
+    given = [data] if settings.against is None else [data, settings.against]
+    sides = [
+        shards_of(each, settings, reference=bool(at)) or load(each, settings, reference=bool(at))
+        for at, each in enumerate(given)
+    ]
+    if settings.dask is None and any(map(is_dask, given)):
+        settings = replace(settings, dask=current_client())
+    return _place(given, sides, whole, settings)
+
+
+def _place(
+    given: list[Any], sides: list[Shards | Source], whole: bool, settings: Settings
+) -> Result:
+    """Run in memory if that will do, and else in pieces."""
+    if isinstance(settings.decisions, Iterator):  # The result reads them again to regroup.
+        settings = replace(settings, decisions=list(settings.decisions))
+
+    def in_memory() -> Result:
+        loaded = [
+            side if isinstance(side, Source) else load(each, settings, reference=bool(at))
+            for at, (each, side) in enumerate(zip(given, sides, strict=True))
+        ]
+        return _run(loaded[0], loaded[1] if loaded[1:] else None, {}, settings)
+
+    def held() -> Result:
+        _check_fit(sides, settings)
+        return in_memory()
+
+    is_remote = settings.dask is not None or any(map(is_dask, given))
+    # The estimate errs high, so without a limit it is worth trying what only works in memory.
+    must_try = settings.memory is None and (whole or "tfidf" in settings.match)
+    if not is_remote and (must_try or fits(sides, settings)):
+        return in_memory()
+    if whole:
+        _check_fit(sides, settings)
+    from twinsift.scale import pipeline
+    from twinsift.scale.result import SpilledResult
+
+    spilled, gaps = pipeline.run(sides[0], sides[1] if sides[1:] else None, settings)
+    return SpilledResult(spilled, gaps, settings, partial(_place, given, sides, False), held)
+
+
+def _check_fit(sides: list[Shards | Source], settings: Settings) -> None:
+    if not fits(sides, settings):
+        raise SettingError(
+            "The report and the list of pages need the input in memory, and it does not fit. "
+            "Pass a larger --memory, or write --table instead."
+        )
 
 
 def _run(
     source: Source, reference: Source | None, memo: dict[Any, Any], settings: Settings
 ) -> Result:
-    if isinstance(settings.decisions, Iterator):  # The result reads them again to regroup.
+    if isinstance(settings.decisions, Iterator):
         settings = replace(settings, decisions=list(settings.decisions))
     items, ids, gaps = gather(source, reference, memo, settings)
     table, owner, original, matcher = settle(items, settings, ids)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -126,9 +125,7 @@ def _tasks(settings: Settings) -> Iterator[Tasks]:
     if settings.dask is None:
         yield Tasks(work)
         return
-    with workers_for(settings) as workers, warnings.catch_warnings():
-        # Tasks carry their rows, so that no folder need be shared and a lost worker loses nothing.
-        warnings.filterwarnings("ignore", "Sending large graph")
+    with workers_for(settings) as workers:
         yield Tasks(work, workers.map, workers.slots)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from random_rows import corpus
 from test_pages import page, prose
-from test_promises import corpus
 
 import twinsift
 from twinsift.cli import main

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from oracle import Brute
-from test_promises import KEEP_RULES, RULES, corpus, threshold
+from random_rows import KEEP_RULES, RULES, corpus, threshold
 
 import twinsift
 from twinsift.live import engine, sticky

@@ -40,8 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except MemoryError:
-        print("twinsift: out of memory.", file=sys.stderr)
+    except MemoryError as fault:
+        print(f"twinsift: out of memory. {fault}".strip(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("twinsift: interrupted.", file=sys.stderr)

@@ -10,13 +10,13 @@ from twinsift.cli.flags import add_settings, settings_but
 from twinsift.cli.job import Job, add_inputs, add_outputs
 from twinsift.errors import SettingError
 
-MAX_PAIRS = 500_000_000
 _EXAMPLES = """\
 examples:
   twinsift dedupe news.csv -o kept.csv --table groups.csv
   twinsift dedupe feed.jsonl --match url --match near=0.7 --window 6h --keep longest -o kept.jsonl
   twinsift dedupe --crawl https://example.com/ --report audit.html --pages pages.csv
   twinsift dedupe train.parquet --against test.parquet --cross-only --leaked leaked.csv
+  twinsift dedupe shards/ --memory 2GB -o kept/ --table table.parquet
 
 A file's extension picks its format: .csv .tsv .jsonl .json .parquet .xlsx .txt, and .gz or .zst
 on the text ones. "-" is JSON Lines on the standard streams. With no output named, the kept rows
@@ -32,7 +32,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
     add_inputs(parser)
     outputs = {
-        "-o --output": "the kept rows",
+        "-o --output": "the kept rows; a FOLDER/ gets a file for each input file",
         "--table": "every row's group, score and fate",
         "--pairs": "every matching pair",
         "--leaked": "the rows of --against that match the input",
@@ -52,13 +52,7 @@ def run(flags: dict[str, Any]) -> None:
     from twinsift.batch import read_and_run
 
     with job.outputs() as outputs:
-        result = read_and_run(job.inputs, job.settings)
-        if "pairs" in paths:
-            outputs.write(paths["pairs"], result.iter_pairs(MAX_PAIRS))
-        if "leaked" in paths and result.reference is not None:
-            outputs.write_rows(paths["leaked"], result.reference, result.is_leaked)
-        if "pages" in paths:
-            outputs.write(paths["pages"], result.pages)
+        result = read_and_run(job.inputs, job.settings, whole=bool({"report", "pages"} & {*paths}))
         job.write(outputs, result)
     print(result.summary(), file=sys.stderr)
     if "leaked" in paths:

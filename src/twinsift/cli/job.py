@@ -29,8 +29,9 @@ def add_outputs(parser: argparse.ArgumentParser, flags: Mapping[str, str]) -> An
     outputs = parser.add_argument_group("outputs")
     add = outputs.add_argument
     for names, holds in flags.items():
-        metavar = "KEPT" if "--output" in names else "FILE"
-        add(*names.split(), type=destination, metavar=metavar, help=holds)
+        # The kept rows' place stays as typed, since a slash at its end makes it a folder.
+        kind, metavar = (str, "KEPT") if "--output" in names else (destination, "FILE")
+        add(*names.split(), type=kind, metavar=metavar, help=holds)
     add("--report", type=destination, metavar="FILE.html", help="a page to explore the result in")
     add("--template", type=Path, metavar="FILE", help="your own Jinja layout for the report")
     return outputs
@@ -41,7 +42,11 @@ class Job:
 
     def __init__(self, flags: dict[str, Any], outputs: Sequence[str]) -> None:
         self.inputs, self._template = flags.pop("inputs") or None, flags.pop("template")
-        self.paths = {name: path for name in (*outputs, "report") if (path := flags.pop(name))}
+        self._kept, named = (
+            flags["output"],
+            {name: flags.pop(name) for name in (*outputs, "report")},
+        )
+        self.paths = {name: destination(path) for name, path in named.items() if path is not None}
         if not self.paths and not sys.stdout.isatty():
             self.paths[outputs[0]] = Path("-")
         if flags.get("against"):
@@ -63,13 +68,11 @@ class Job:
         read += [location(path) for path in (self.settings.decisions, self._template) if path]
         untabled = [*untabled, "report"]
         tables = [path for name, path in self.paths.items() if name not in untabled]
-        return Outputs(tables, read, [self.paths[name] for name in untabled if name in self.paths])
+        others = [self.paths[name] for name in untabled if name in self.paths]
+        return Outputs(tables, read, others, kept=self._kept, kept_from=self.inputs or ())
 
     def write(self, outputs: Outputs, result: Result) -> None:
-        """The kept rows, the table and the report."""
-        if path := self.paths.get("output"):
-            outputs.write_rows(path, result.source, result.table["keep"].to_numpy())
-        if path := self.paths.get("table"):
-            outputs.write(path, result.table)
+        """The views that any result has."""
+        result.write_into(outputs, self.paths)
         if path := self.paths.get("report"):
             outputs.write_bytes(path, result.html(self._template).encode())

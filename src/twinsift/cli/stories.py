@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 from typing import Any
 
 from twinsift.cli.flags import add_settings, settings_but
@@ -52,7 +53,7 @@ def run(flags: dict[str, Any]) -> None:
     from twinsift.io.formats import format_of
     from twinsift.news import checked_per_story, read_and_run
 
-    if feed and not is_atom and not format_of(feed):
+    if feed and not is_atom and not format_of(Path(str(feed))):
         raise SettingError(
             f"--feed cannot write {feed}. Use .atom or .xml for a feed reader, or a table's "
             "extension, such as .csv, .jsonl or .parquet."

@@ -16,7 +16,7 @@ from twinsift.encoders.tokens import Splitter, Tokens, assume
 from twinsift.errors import SettingError
 from twinsift.work import Work
 
-_TEXTS_A_CALL = 256
+TEXTS_A_CALL = 256
 
 
 def _prompt(model: Any) -> str:
@@ -65,8 +65,8 @@ class ObjectModel:
         order = sorted(range(len(texts)), key=lambda at: (len(ids[at]), len(texts[at]), texts[at]))
         parts = []
         with work.bar("Embedding", len(order)) as advance:
-            for start in range(0, len(order), _TEXTS_A_CALL):
-                rows = order[start : start + _TEXTS_A_CALL]
+            for start in range(0, len(order), TEXTS_A_CALL):
+                rows = order[start : start + TEXTS_A_CALL]
                 parts.append(self._encode([texts[at] for at in rows]))
                 advance(len(parts[-1]))
         return np.concatenate(parts)[np.argsort(order)]

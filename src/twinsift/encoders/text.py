@@ -21,17 +21,17 @@ _TEXTS_A_SAVE = 20_000
 
 def read(texts: Sequence[str], settings: Settings, work: Work, memo: dict[Any, Any]) -> Reading:
     """Tokenise the texts. Runs that share a `memo` never embed a text twice."""
-    return Reading(texts, *_known(settings, memo), settings, work)
+    return Reading(texts, *known_vectors(settings, memo), settings, work)
 
 
 def remember(
     texts: Sequence[str], vectors: Vectors, settings: Settings, memo: dict[Any, Any]
 ) -> None:
     """Put full-precision vectors that were made earlier into a `memo`."""
-    _known(settings, memo)[1][False].update(zip(texts, vectors, strict=True))
+    known_vectors(settings, memo)[1][False].update(zip(texts, vectors, strict=True))
 
 
-def _known(
+def known_vectors(
     settings: Settings, memo: dict[Any, Any]
 ) -> tuple[Model, dict[bool, dict[str, Vectors]]]:
     given = settings.model

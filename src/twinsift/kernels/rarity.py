@@ -19,6 +19,7 @@ _HALF = np.uint64(32)
 # A byte goes up when a random 32-bit number is below its entry here.
 _CHANCES = np.array([2**32 >> max(0, level - 3) for level in range(31)] + [0], np.uint64)
 _AHEAD = 64
+_NONE = np.empty(0, np.uint8)
 _INSERTION = 40  # Up to this many keys are sorted in the kernel, and more by NumPy.
 
 
@@ -83,7 +84,7 @@ def sift(offsets: Ints, prints: Codes, counts: Bytes, spare: Ints, alive: Flags)
 
 
 @kernel
-def _rank(offsets: Ints, keys: Hashes, counts: Bytes, stops: Ints) -> None:
+def _rank(offsets: Ints, keys: Hashes, counts: Bytes, levels: Bytes, stops: Ints) -> None:
     for item in range(len(stops)):
         first = stop = offsets[item]
         for at in range(first, offsets[item + 1]):
@@ -91,7 +92,7 @@ def _rank(offsets: Ints, keys: Hashes, counts: Bytes, stops: Ints) -> None:
                 counts, _byte_of(keys[np.uint64(min(at + _AHEAD, len(keys) - 1))] >> _HALF, counts)
             )
             key = keys[np.uint64(at)]
-            level = np.uint64(counts[_byte_of(key >> _HALF, counts)])
+            level = np.uint64(levels[at] if len(levels) else counts[_byte_of(key >> _HALF, counts)])
             keys[np.uint64(stop)] = level << np.uint64(64) - _LEVEL_BITS | key >> _LEVEL_BITS
             stop += level > 1
         stops[item] = stop
@@ -114,16 +115,16 @@ def _distinct(offsets: Ints, keys: Hashes, stops: Ints, stored: Ints) -> None:
         stored[item] = n - start
 
 
-def rank(given: Elements, counts: Bytes) -> tuple[Ints, Ints]:
+def rank(given: Elements, counts: Bytes = _NONE, levels: Bytes = _NONE) -> tuple[Ints, Ints]:
     """In place, reduce each item to its distinct elements, rarest first, and close the gaps.
 
     Returns how many each has, and how many of those are stored: the ones that occur only once are
     left out, since no other item has them. The top five bits of a key become its rarity, so sorted
-    keys are in one order that all items share.
+    keys are in one order that all items share. It comes from `counts`, or is given for each key.
     """
     offsets, keys = given
     stops, stored = np.empty((2, len(offsets) - 1), np.int64)
-    _rank(offsets, keys, counts, stops)
+    _rank(offsets, keys, counts, levels, stops)
     large = stops - offsets[:-1] > _INSERTION
     for start, stop in zip(offsets[:-1][large].tolist(), stops[large].tolist(), strict=True):
         keys[start:stop].sort()

@@ -72,6 +72,19 @@ def _prefix_ends(sets: Sets, member: int) -> tuple[int, int]:
     return end - _needed(sets, n, n) + 1, end - least + 1
 
 
+@kernel
+def _all_prefix_ends(sets: Sets, short: Ints, long: Ints) -> None:
+    for member in range(len(short)):
+        short[member], long[member] = _prefix_ends(sets, member)
+
+
+def prefix_ends(sets: Sets) -> tuple[Ints, Ints]:
+    """Where each set's short and long prefix end. That may be before the set's keys start."""
+    short, long = np.empty((2, len(sets.sizes)), np.int64)
+    _all_prefix_ends(sets, short, long)
+    return short, long
+
+
 @step
 def _list_of(key: np.uint64, starts: Ints) -> int:
     """The list of the key's short prefixes. That of its long ones comes next."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,12 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from twinsift.arrays import Flags, Ints
-from twinsift.errors import InputError, SettingError
+from twinsift.errors import SettingError
 from twinsift.io import Outputs, Source
 from twinsift.items import Items
-from twinsift.locations import S3, destination, location
+from twinsift.locations import S3, Location, Place, destination, location
 from twinsift.match.matcher import Matcher
-from twinsift.result.explanation import Explanation, explain
+from twinsift.result.explanation import Explanation, explain_ids
 from twinsift.result.pairs import check_number, leaked, pair_frames
 from twinsift.result.summary import excerpt, headline, summarise
 from twinsift.settings import Settings
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Explanation", "Result"]
 
-MAX_PAIRS = 20_000_000
+Target = str | os.PathLike[str] | S3 | None
+MAX_PAIRS, MAX_WRITTEN_PAIRS = 20_000_000, 500_000_000
 _READ_ONCE = ("crawl", "content", "max_pages", "allow_private")
 
 
@@ -75,7 +77,8 @@ class Result:
     @cached_property
     def leaked(self) -> Any:
         """The rows of the reference that match a row of the input, in the type that came in."""
-        return self._need_reference().take(self.is_leaked)
+        flags = self.is_leaked
+        return self._inputs()[-1].take(flags)
 
     @cached_property
     def pages(self) -> pl.DataFrame:
@@ -93,6 +96,10 @@ class Result:
         gaps = [f"Not read, for it has no column of texts: {part}." for part in unread]
         return summarise([self.table], partial(excerpt, self._items), self._gaps + gaps)
 
+    def iter_table(self) -> Iterator[pl.DataFrame]:
+        """The rows of `table` as a stream of frames, for a result that is too large to load."""
+        yield self.table
+
     def pairs(self) -> pl.DataFrame:
         """Every matching pair, in input order: `id_a`, `id_b`, `match`, `similarity`."""
         return pl.concat(self.iter_pairs(MAX_PAIRS), rechunk=True)
@@ -108,32 +115,52 @@ class Result:
         An id is looked for in the input and then in the reference. Where both have the id `b`, it
         is the reference's if the table says that `a` duplicates that, or with `in_reference=True`.
         """
-        row, references = self._row(a, False), self._items.references
-        if references and row >= references:
-            fate = self.table.row(row - references, named=True)
-            in_reference |= fate["in_reference"] and str(fate["duplicate_of"]) == str(b)
-        return explain(self._items, self._compared, row, self._row(b, in_reference))
+
+        def fate(row: int) -> dict[str, Any]:
+            return self.table.row(row - self._items.references, named=True)
+
+        return explain_ids(self._items, self._compared, fate, (a, b), in_reference)
 
     def regroup(self, **settings: Any) -> Self:
         """The result under another keep rule, threshold or other setting. No file is read again."""
         changed = self.settings.update(settings)
         if changed.against is not self.settings.against:
             raise SettingError("regroup cannot change the reference set. Call dedupe again.")
-        if any(table.found for table in self.source.tables):
+        if any(table.found for table in getattr(self._inputs()[0], "tables", ())):
             for name in _READ_ONCE:
                 if getattr(changed, name) != getattr(self.settings, name):
                     raise SettingError(f"regroup cannot change {name} here. Call dedupe again.")
         return self._run(changed)
+
+    def write(self, output: Target = None, *, table: Target = None, pairs: Target = None) -> None:
+        """Write the kept rows, to a file or a folder, and the other views, as the command does."""
+        named = {"output": output, "table": table, "pairs": pairs}
+        paths = {name: destination(path) for name, path in named.items() if path is not None}
+        kept = output if isinstance(output, str) else paths.get("output")
+        files = self._inputs()[0].files
+        with Outputs([*paths.values()], self._files(), kept=kept, kept_from=files) as outputs:
+            self.write_into(outputs, paths)
+
+    def write_into(self, outputs: Outputs, paths: Mapping[str, Place]) -> None:
+        """Write the views that the command's flags of these names stand for."""
+        with self._writing():
+            if "pairs" in paths:
+                outputs.write(paths["pairs"], self.iter_pairs(MAX_WRITTEN_PAIRS))
+            if "leaked" in paths:
+                self._write_leaked(outputs, paths["leaked"])
+            if "pages" in paths:
+                outputs.write(paths["pages"], self.pages)
+            if "output" in paths:
+                self._write_kept(outputs, paths["output"])
+            if "table" in paths:
+                outputs.write(paths["table"], self.iter_table())
 
     def report(
         self, path: str | os.PathLike[str] | S3, template: str | os.PathLike[str] | None = None
     ) -> None:
         """Write one HTML page to explore the result in, laid out by a Jinja template if given."""
         target, own = destination(path), None if template is None else Path(template)
-        files = [*self.source.files, *(self.reference.files if self.reference else ())]
-        named = (own, self.settings.decisions)
-        others = [location(f) for f in named if isinstance(f, str | os.PathLike | S3)]
-        with Outputs([], [*files, *others], [target]) as outputs:
+        with Outputs([], self._files(own), [target]) as outputs:
             outputs.write_bytes(target, self.html(own).encode())
 
     def html(self, template: str | os.PathLike[str] | None = None) -> str:
@@ -148,19 +175,26 @@ class Result:
         given = self._items, self._compared, self.table, self._owner, self.source, self.reference
         return Run(*given, self.summary())
 
-    def _need_reference(self) -> Source:
-        if self.reference is None:
-            raise SettingError("Only a reference set can leak. Pass --against INPUT.")
-        return self.reference
+    def _inputs(self) -> Sequence[Source]:
+        """The input, and the reference set if there is one."""
+        return [self.source] if self.reference is None else [self.source, self.reference]
 
-    def _row(self, wanted: Any, in_reference: bool) -> int:
-        ids, references = self._items.id, self._items.references
-        # Ids from a CSV file are strings, and 7 finds "7".
-        if ids.dtype == pl.Object:
-            rows = [row for row, given in enumerate(ids) if given == wanted]
-        else:
-            spelt = pl.Series([wanted]).cast(pl.String, strict=False)
-            rows = (ids.cast(pl.String) == spelt).arg_true().to_list()
-        if not rows or (in_reference and rows[0] >= references):
-            raise InputError(f"No item{' of the reference' * in_reference} has the id {wanted!r}.")
-        return rows[0 if in_reference else -1]
+    def _files(self, *others: Any) -> list[Location]:
+        """What was read, and so may not be written."""
+        named = (*others, self.settings.decisions)
+        paths = [location(each) for each in named if isinstance(each, str | os.PathLike | S3)]
+        return [*(file for side in self._inputs() for file in side.files), *paths]
+
+    def _need_reference(self) -> None:
+        if self.settings.against is None:
+            raise SettingError("Only a reference set can leak. Pass --against INPUT.")
+
+    def _writing(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def _write_kept(self, outputs: Outputs, path: Place) -> None:
+        outputs.write_rows(path, self.source, self.table["keep"].to_numpy())
+
+    def _write_leaked(self, outputs: Outputs, path: Place) -> None:
+        flags = self.is_leaked
+        outputs.write_rows(path, self._inputs()[-1], flags)

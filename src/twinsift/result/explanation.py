@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import polars as pl
 
+from twinsift.errors import InputError
 from twinsift.items import Items
 from twinsift.match.matcher import Matcher
 from twinsift.settings import Settings
@@ -32,6 +36,36 @@ class Explanation:
             clash = f", conflict: {self.conflicts[name]}" if name in self.conflicts else ""
             lines.append(f"  {name}: {shown} (needs {self.thresholds[name]:g}){clash}")
         return "\n".join(lines)
+
+
+def explain_ids(
+    items: Items,
+    settings: Settings,
+    fate: Callable[[int], Mapping[str, Any]],
+    ids: tuple[Any, Any],
+    in_reference: bool,
+) -> Explanation:
+    """`Result.explain`. `fate` gives an item's row of the table."""
+
+    def row_of(wanted: Any, in_reference: bool) -> int:
+        rows = rows_with_id(items.id, wanted)
+        if not rows or (in_reference and rows[0] >= items.references):
+            raise InputError(f"No item{' of the reference' * in_reference} has the id {wanted!r}.")
+        return rows[0 if in_reference else -1]
+
+    row = row_of(ids[0], False)
+    if items.references and row >= items.references:
+        own = fate(row)
+        in_reference |= own["in_reference"] and str(own["duplicate_of"]) == str(ids[1])
+    return explain(items, settings, row, row_of(ids[1], in_reference))
+
+
+def rows_with_id(ids: pl.Series, wanted: Any) -> list[int]:
+    """Ids from a CSV file are strings, and 7 finds "7"."""
+    if ids.dtype == pl.Object:
+        return [row for row, given in enumerate(ids) if given == wanted]
+    spelt = pl.Series([wanted]).cast(pl.String, strict=False)
+    return (ids.cast(pl.String) == spelt).arg_true().to_list()
 
 
 def explain(items: Items, settings: Settings, a: int, b: int) -> Explanation:

@@ -16,7 +16,7 @@ import polars as pl
 from twinsift.items import Items
 from twinsift.scale.layers import Pieces
 from twinsift.scale.regroup import Replies, regroup
-from twinsift.scale.stages import Stages, _whole
+from twinsift.scale.stages import Stages, whole_file
 from twinsift.text import boilerplate as steps
 from twinsift.text.passages import FEWEST_ITEMS, fewest_voters, learn, sample_among, sample_of
 from twinsift.work import Work
@@ -160,7 +160,7 @@ def _learn(fewest: int, voters: pl.DataFrame) -> pl.DataFrame:
 
 def _merge(learnt: Replies, path: Path) -> int:
     """One sorted file, which every task maps into memory."""
-    with _whole(path) as file:
+    with whole_file(path) as file:
         ranges = (learnt.to(at)["key"].unique().sort() for at in range(1 << _RANGE_BITS))
         return sum(file.write(keys.to_numpy().tobytes()) for keys in ranges)
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from twinsift.settings import Settings
 
 _PROGRAM, _MODEL = 400_000_000, 400_000_000
@@ -21,6 +19,8 @@ def allowed(settings: Settings) -> int:
     """In bytes: the setting, or else what the machine or its container has free."""
     if settings.memory is not None:
         return settings.memory
+    import psutil  # A small run never gets here.
+
     limits = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,7 +46,7 @@ class Spill:
                 frame if frame["bucket"].is_sorted() else frame.sort("bucket", maintain_order=True)
             )
             rows = max(_FEWEST_ROWS, len(frame) // _MOST_GROUPS)
-        with _whole(self.path(name)) as file:
+        with whole_file(self.path(name)) as file:
             frame.write_parquet(file, compression="lz4", row_group_size=rows)
 
     def scan(self, *names: int | str) -> pl.LazyFrame:
@@ -57,7 +57,11 @@ class Spill:
 
     def bucket(self, bucket: int, files: int) -> pl.DataFrame:
         """One bucket's rows from the files 0, 1, ..., in that order."""
-        return self.scan(*range(files)).filter(bucket=bucket).drop("bucket").collect()
+        return self.between(bucket, bucket + 1, range(files)).drop("bucket")
+
+    def between(self, low: int, high: int, names: Iterable[int | str]) -> pl.DataFrame:
+        """The rows of a range of buckets, file by file."""
+        return self.scan(*names).filter(pl.col("bucket").is_between(low, high - 1)).collect()
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -86,6 +90,10 @@ class Stages:
             _noting(lambda _: job(), (note, None))
         return json.loads(note.read_bytes())
 
+    def used(self, name: str) -> None:
+        """Free the disk of frames that no unfinished stage reads."""
+        (self.spill / name).discard()
+
 
 def for_tasks(settings: Settings) -> Settings:
     """The settings for one thread's work, without the data and the client that they may hold."""
@@ -102,12 +110,12 @@ def for_tasks(settings: Settings) -> Settings:
 
 def _noting(job: Callable[[Part], Any], task: tuple[Path, Part]) -> None:
     answer = json.dumps(job(task[1]))
-    with _whole(task[0]) as file:
+    with whole_file(task[0]) as file:
         file.write(answer.encode())
 
 
 @contextmanager
-def _whole(path: Path) -> Iterator[IO[bytes]]:
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

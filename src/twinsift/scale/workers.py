@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Any, Protocol
 
 from twinsift.errors import SettingError, import_extra
@@ -18,6 +20,7 @@ _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 class Workers(Protocol):
     """Jobs, parts and answers are pickled, and a job may be run twice."""
 
+    work: Work
     slots: int
     """How many tasks run at once."""
     piece_size: int
@@ -29,15 +32,15 @@ class Workers(Protocol):
         """The job's answer for each part, in order."""
 
     def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
-        """The job's answer on every other process, by its address."""
+        """The job's answer on every other process, or what it raised there, by address."""
 
 
 class Threads:
     """This process. Kernels and polars release the GIL."""
 
     def __init__(self, settings: Settings) -> None:
-        self._work, allowed = Work(settings.threads, settings.progress), memory.allowed(settings)
-        self.slots = self._work.threads
+        self.work, allowed = Work(settings.threads, settings.progress), memory.allowed(settings)
+        self.slots = self.work.threads
         while self.slots > 1 and memory.piece_size(allowed, self.slots, settings) < memory.CRAMPED:
             self.slots -= 1
         self.piece_size = memory.piece_size(allowed, self.slots, settings)
@@ -47,7 +50,7 @@ class Threads:
     ) -> list[Answer]:
         # Not the pool of `Work`: a task that waited for that pool's own threads could hang.
         with ThreadPoolExecutor(self.slots) as pool, closing(pool.map(job, parts)) as answers:  # type: ignore[type-var]
-            return self._work.collect(answers, len(parts), label)
+            return self.work.collect(answers, len(parts), label)
 
     def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
         return {}
@@ -57,7 +60,7 @@ class Cluster:
     """Dask places the tasks, and runs those of a lost worker again."""
 
     def __init__(self, client: Any, settings: Settings) -> None:
-        self._client, self._work = client, Work(1, settings.progress)
+        self._client, self.work = client, Work(1, settings.progress)
         try:
             client.wait_for_workers(1, _WORKER_SECONDS)
         except TimeoutError:
@@ -77,19 +80,29 @@ class Cluster:
     ) -> list[Answer]:
         from distributed import KilledWorker
 
-        futures = self._client.map(job, parts, pure=False, key="twinsift")
+        with warnings.catch_warnings():
+            # A task may carry its rows, so that a lost worker loses nothing.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            futures = self._client.map(job, parts, pure=False, key="twinsift")
         try:
-            return self._work.collect((each.result() for each in futures), len(parts), label)
+            return self.work.collect((each.result() for each in futures), len(parts), label)
         except KilledWorker:
             raise MemoryError(
-                "a task killed every Dask worker that ran it. Give the workers more memory, or "
+                "A task killed every Dask worker that ran it. Give the workers more memory, or "
                 "pass a smaller --memory."
             ) from None
         finally:
             self._client.cancel(futures)
 
     def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
-        return dict(self._client.run(job, on_error="ignore"))
+        return dict(self._client.run(job, on_error="return"))
+
+
+def current_client() -> Any:
+    """The client on which Dask itself would compute a frame, or None."""
+    with suppress(KeyError, ValueError):
+        return sys.modules["distributed"].default_client()
+    return None
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 from twinsift.arrays import Ints32
 from twinsift.encoders.loading import load
 from twinsift.encoders.model import Model, Vectors, first_line
-from twinsift.encoders.objects import _TEXTS_A_CALL
+from twinsift.encoders.objects import TEXTS_A_CALL
 from twinsift.errors import SettingError, import_extra
 from twinsift.story.tasks import Tasks
 from twinsift.work import Work
@@ -37,10 +37,10 @@ class RemoteModel:
     ) -> Vectors:
         """An object's vector may depend on its batch, so tasks get whole `ObjectModel` batches."""
         order = sorted(range(len(texts)), key=lambda at: (len(ids[at]), len(texts[at]), texts[at]))
-        starts = np.arange(0, len(order), _TEXTS_A_CALL)
+        starts = np.arange(0, len(order), TEXTS_A_CALL)
         costs = np.add.reduceat([len(ids[at]) + 1 for at in order], starts)
         shares = (
-            order[part.start * _TEXTS_A_CALL : part.stop * _TEXTS_A_CALL]
+            order[part.start * TEXTS_A_CALL : part.stop * TEXTS_A_CALL]
             for part in self._tasks.cut(costs)
         )
         jobs = [partial(_embed, self._packed, [texts[at] for at in own], quick) for own in shares]

@@ -8,7 +8,7 @@ from datetime import timedelta
 import numpy as np
 
 from twinsift.arrays import Floats, Ints, Matrix
-from twinsift.encoders.text import Reading, _known
+from twinsift.encoders.text import Reading, known_vectors
 from twinsift.items import Items
 from twinsift.match.tfidf import weighed
 from twinsift.settings import Settings
@@ -116,7 +116,7 @@ def meanings_of(
     if isinstance(settings.model, str) and settings.model.lower() == "none":
         return None
     found: Matrix | None = None
-    model, known = _known(settings, items.memo)
+    model, known = known_vectors(settings, items.memo)
     if tasks is not None and tasks.map is not None:
         model = RemoteModel(model, settings.model, tasks)
     for first in range(0, len(terms.items), _TEXTS_A_READING):
