@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow
 import pyarrow.parquet as pq
 import pytest
 from corpus.conftest import objects, s3, seaweed  # noqa: F401
@@ -26,7 +27,7 @@ from twinsift.scale.workers import Cluster, Threads
 from twinsift.settings import Settings
 
 SETTINGS = Settings()
-ROUNDS = int(os.environ.get("SHARD_ROUNDS", "60"))
+ROUNDS = 60
 WORDS = ["a", "b c", "é", "x^", "", " ", ",", ";", "\t", '"', '""', "\n", "\r\n", "7"]
 VALUES = [
     [1, -2, 3],
@@ -217,6 +218,12 @@ def test_streamed_outputs_equal_those_from_memory(tmp_path, name):
     assert compared > ROUNDS // 9
 
 
+def test_a_blank_line_may_start_a_part_of_a_tsv_file(tmp_path):
+    path = save(tmp_path / "a.tsv", 'id\ttext\n\n1\t"a\n\n2\tb\n\n')
+    for sources in ([load(path, SETTINGS)], streamed(path, 1)):
+        assert [text for source in sources for text in source.column("text")] == ['"a', "b"]
+
+
 def test_an_encoding_is_told_from_where_ascii_ends(tmp_path):
     late = "Le café où nous déjeunâmes était fermé à Noël.\n"
     path = save(tmp_path / "a.txt", (("plain " * 99 + "\n") * 2000 + late * 9).encode("cp1252"))
@@ -240,8 +247,6 @@ def test_limits_hold_while_streaming(tmp_path, monkeypatch):
 
 
 def test_a_large_row_group_is_not_held_and_unasked_columns_are_not_decoded(tmp_path):
-    import pyarrow
-
     rng, path = np.random.default_rng(0), tmp_path / "a.parquet"
     texts = pl.Series([rng.bytes(200).hex() for _ in range(50_000)])
     frame = pl.DataFrame({"text": texts, "other": texts})

@@ -20,6 +20,7 @@ from twinsift.io.table import Table
 _SAMPLE = 2**17
 _BLOCK = 2**22
 _QUOTED = r'^"(?:[^"]|"")*"$'
+_BLANK_LINES = re.compile(rb"(?: *\r?(?:\n|\Z))+")
 _OPEN = re.compile(rb'"(?:[^"]++|"")*+')
 _QUOTE, _CR, _LF = b'"\r\n'
 Row = list[str | None]
@@ -93,7 +94,7 @@ def _read(
 ) -> tuple[pl.DataFrame, int]:
     """The rows, and where they end. If `more` data follows, the last may be unfinished."""
     if layout.row_a_line:
-        frame, cell = _read_fast(data, start, "\t", layout.width, None), pl.all()
+        frame, cell = _read_row_a_line(data, start, layout.width), pl.all()
         if layout.unquote:
             inside = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
             frame = frame.select(pl.when(cell.str.starts_with('"')).then(inside).otherwise(cell))
@@ -217,6 +218,15 @@ def _read_fast(
     )
 
 
+def _read_row_a_line(data: bytes, start: int, width: int) -> pl.DataFrame:
+    # polars takes the number of fields from the first line, so that must not be a blank one.
+    if width > 1 and (blank := _BLANK_LINES.match(data, start)):
+        start = blank.end()
+    if start == len(data):
+        return pl.DataFrame(schema={str(at): pl.String for at in range(width)})
+    return _read_fast(data, start, "\t", width, None)
+
+
 def _with_quoting(layout: _Layout, chunks: Callable[[], Iterable[tuple[bytes, int]]]) -> _Layout:
     """The layout of a TSV file, in which each line may be a whole row whatever its quotes."""
     if not any(data.find(b'"', start) >= 0 for data, start in chunks()):
@@ -235,7 +245,7 @@ def _with_quoting(layout: _Layout, chunks: Callable[[], Iterable[tuple[bytes, in
             well_formed = _well_formed(rows + inside, 1, "")
         if unquote:
             wrapped = ~cell.str.starts_with('"') | cell.str.contains(_QUOTED)
-            frame = _read_fast(data, start, "\t", layout.width, None)
+            frame = _read_row_a_line(data, start, layout.width)
             unquote = all(frame.select(wrapped.all()).row(0))
     return replace(layout, row_a_line=not well_formed or bool(inside), unquote=unquote)
 

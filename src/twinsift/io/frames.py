@@ -39,6 +39,11 @@ def is_dask(data: Any) -> bool:
     return _is(data, "dask", "DataFrame", "Series")
 
 
+def is_future(task: Any) -> bool:
+    """Whether this stands for something that a Dask cluster holds."""
+    return _is(task, "distributed", "Future")
+
+
 def partitions_of(data: Any) -> list[Any]:
     """Dask's delayed partitions, which give their rows in one order wherever they are computed."""
     import dask

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from twinsift.errors import InputError
@@ -90,7 +91,7 @@ def _end_of_lines(held: bytearray, size: int) -> int:
 
 def breaks(data: bytes, end: int) -> int:
     """How many lines end before this byte."""
-    count = data.count(b"\n", 0, end)
+    count = int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord("\n")))
     if data.find(b"\r", 0, end) >= 0:
         before_lf = data.count(b"\r\n", 0, end) + data.count(b"\r\r\n", 0, end)
         count += data.count(b"\r", 0, end) - before_lf

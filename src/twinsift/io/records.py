@@ -24,6 +24,7 @@ MOST_NESTING = 200
 _BATCH = 10_000
 _POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _EXAMPLES = {pl.Null: None, pl.Boolean: True, pl.Int64: 1, pl.Int128: 2**64, pl.Float64: 0.5}
+_FLAG = r'"([^"]*)"\s*:\s*(?:true|false)'
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
@@ -92,7 +93,7 @@ def json_tables(text: Text, id_name: str) -> Iterator[Table] | None:
     """
     if text.head.lstrip().startswith(b"["):
         return None
-    if _has_lines(text.head) and (schema := _schema_of(chunk for chunk, _ in text.chunks())):
+    if _has_lines(text.head) and (schema := _readable_schema(text)):
         return _line_parts(text, schema, id_name)
     keys: dict[str, None] = {}
     count, are_records = 0, None
@@ -101,6 +102,37 @@ def json_tables(text: Text, id_name: str) -> Iterator[Table] | None:
         are_records = _are_records(rows) if are_records is None else are_records
         keys |= dict.fromkeys(key for row in rows if isinstance(row, dict) for key in row)
     return _parsed_parts(text, bool(are_records), list(keys)) if count > 1 else None
+
+
+def _readable_schema(text: Text) -> pl.Schema | None:
+    """The schema, if polars can also read every line with it.
+
+    It cannot read a line that is no object, or `true` among numbers. A file that may have the
+    latter is read once more, to see.
+    """
+
+    def chunks() -> Iterator[bytes]:
+        nonlocal all_objects
+        for chunk, _ in text.chunks():
+            lines = pl.read_lines(b"\n" + chunk).to_series()
+            all_objects &= not lines.str.contains(r"^\s*[^{\s]").any()
+            lines = lines.filter(lines.str.contains(r":\s*(?:true|false)"))
+            keys = lines.str.extract_all(_FLAG).explode().drop_nulls().unique()
+            flags.update(keys.str.replace(_FLAG, "$1"))
+            yield chunk
+
+    all_objects = True
+    flags: set[str] = set()
+    if (schema := _schema_of(chunks())) is None or not all_objects:
+        return None
+    numbers = [key for key, dtype in schema.items() if dtype.is_numeric()]
+    if numbers and any("\\" in key or key in numbers for key in flags):
+        try:
+            for chunk, _ in text.chunks():
+                pl.read_ndjson(chunk, schema={key: schema[key] for key in numbers})
+        except _POLARS_FAULTS:
+            return None
+    return schema
 
 
 def _line_parts(text: Text, schema: pl.Schema, id_name: str) -> Iterator[Table]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ import numpy as np
 from dask.base import tokenize
 from dask.local import get_sync
 from dask.optimization import cull
+from dask.task_spec import DataNode, TaskRef
 
+from twinsift.errors import InputError
 from twinsift.io import Source
-from twinsift.io.frames import adapt, partitions_of
+from twinsift.io.frames import adapt, is_future, partitions_of
 from twinsift.io.table import Origin
 from twinsift.settings import Settings
 
@@ -27,6 +30,9 @@ class Partition:
     version: str
     graph: dict[Any, Any]
     key: Any
+    futures: dict[Any, Any]
+    """The inputs of those tasks that a cluster holds, if the frame was persisted."""
+    scheduler: str | None
     reference: bool
     kind = "partition"
     stored_size = 2**27  # Only computing it would tell.
@@ -48,17 +54,35 @@ class Partition:
             yield Source(self.name, (), tables, settings.text or "text", self.reference, take)
 
     def _compute(self) -> Any:
-        return get_sync(self.graph, self.key)
+        held = {key: DataNode(key, self._fetch(future)) for key, future in self.futures.items()}
+        return get_sync(self.graph | held, self.key)
+
+    def _fetch(self, future: Any) -> Any:
+        if future.client:
+            return future.result()
+        from distributed import worker_client
+
+        # This frees the task's thread, in case a lost partition has to be made again.
+        with worker_client() as client:
+            if client.scheduler_info()["id"] != self.scheduler:
+                raise InputError(
+                    "The Dask DataFrame is persisted on another cluster. Pass that one as dask."
+                )
+            return client.submit(copy, TaskRef(future.key), pure=False).result()
 
 
 def dask_shards(data: Any, name: str, reference: bool) -> tuple[list[Any], list[Partition]]:
     """Dask's own delayed partitions, and a shard for each."""
     parts, version = partitions_of(data), tokenize(data)
     graph = dict(parts[0].dask)  # They all have the whole graph.
-    return parts, [
-        Partition(name, at, version, cull(graph, [part.key])[0], part.key, reference)
-        for at, part in enumerate(parts)
-    ]
+    futures = {key: task for key, task in graph.items() if is_future(task)}
+    scheduler = next(iter(futures.values())).client.scheduler_info()["id"] if futures else None
+    shards = []
+    for at, part in enumerate(parts):
+        tasks = cull(graph, [part.key])[0]
+        held = {key: tasks.pop(key) for key in tasks.keys() & futures.keys()}
+        shards.append(Partition(name, at, version, tasks, part.key, held, scheduler, reference))
+    return parts, shards
 
 
 def _size(frame: Any) -> int:
