@@ -110,6 +110,8 @@ def _readable_schema(text: Text) -> pl.Schema | None:
     It cannot read a line that is no object, or `true` among numbers. A file that may have the
     latter is read once more, to see.
     """
+    all_objects = True
+    flags: set[str] = set()
 
     def chunks() -> Iterator[bytes]:
         nonlocal all_objects
@@ -121,8 +123,6 @@ def _readable_schema(text: Text) -> pl.Schema | None:
             flags.update(keys.str.replace(_FLAG, "$1"))
             yield chunk
 
-    all_objects = True
-    flags: set[str] = set()
     if (schema := _schema_of(chunks())) is None or not all_objects:
         return None
     numbers = [key for key, dtype in schema.items() if dtype.is_numeric()]

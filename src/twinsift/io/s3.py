@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from twinsift.errors import InputError, SettingError, import_extra
@@ -123,11 +124,13 @@ def write(address: S3, content: bytes | Path) -> None:
 
 def copy(address: S3, to: S3, size: int) -> None:
     """Within one bucket. S3 itself copies only up to a size."""
-    with _request("write", to) as client:
-        if size <= MOST_COPIED:
+    if size <= MOST_COPIED:
+        with _request("write", to) as client:
             client.copy(address.key, to.key)
-        else:
-            client.put(to.key, (block for block in client.get(address.key).stream()))
+        return
+    with TemporaryDirectory(prefix="twinsift-s3-") as folder:
+        download(address, Path(folder, "copy"))
+        write(to, Path(folder, "copy"))
 
 
 def swap(address: S3, content: bytes, version: str | None) -> bool:
