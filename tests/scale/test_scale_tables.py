@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from random_rows import KEEP_RULES, RULES, corpus, notices, threshold
 from samples import ARTICLE, OTHER_ENDING, REWRITE, prose
+from test_images import photo, words
 
 import twinsift
 from twinsift.group import greedy
@@ -104,6 +105,8 @@ def test_a_repeated_text_goes_to_one_task_once(both, monkeypatch):
     texts = [prose(30)] * 5000 + [prose(30, 1)]
     spilled, _ = both(texts, 300_000, pairs=False, keep="last")
     assert spilled.kept == texts[-2:] and [len(rows) for rows in filled] == [1]
+    with pytest.raises(twinsift.Error, match="There are about 12,000,000 matching pairs"):
+        list(spilled.iter_pairs(10**6))
 
 
 def test_a_passage_in_every_text_links_nothing(both):
@@ -153,6 +156,20 @@ def test_meaning(size, both):
     texts += ["Bank raises rate to 4.25%", "Bank raises rate to 4.75%", "Bank lifts rate to 4.25%"]
     spilled, whole = both(texts, size, match=["semantic", "near"])
     assert is_spread(spilled) == (size == 9000) and (~whole.table["keep"]).sum() >= 4
+
+
+@pytest.mark.parametrize("size", [60_000, 400_000])
+def test_pictures_and_a_logo(size, both, tmp_path):
+    rng, rows = random.Random(0), []
+    for number in range(24):
+        seed = number % 8 if number < 14 else 99
+        photo(seed).resize((360 - 20 * (number // 8), 240)).save(tmp_path / f"{number}.jpg")
+        rows.append({"image": str(tmp_path / f"{number}.jpg"), "text": words(rng, 12)})
+    rows += [{"image": cell, "text": "x"} for cell in (None, "missing.png", rows[0]["image"])]
+    rng.shuffle(rows)
+    spilled, _ = both(sharded(rows, tmp_path / "in", rng), size, match="image", keep="longest")
+    assert spilled.table["note"].str.contains("unrelated").sum() == 10
+    assert (~spilled.table["keep"]).sum() == 7
 
 
 def test_regroup_and_the_report(both):

@@ -40,6 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    except ConnectionError as fault:
+        print(f"twinsift: {fault}", file=sys.stderr)
+        return 1
     except MemoryError as fault:
         print(f"twinsift: out of memory. {fault}".strip(), file=sys.stderr)
         return 1

@@ -117,6 +117,10 @@ class Matcher:
     def _enough(self, flags: Iterable[Flags]) -> Flags:
         return reduce(np.logical_and if self.settings.require == "all" else np.logical_or, flags)
 
+    def among(self, items: Ints) -> Matcher:
+        """A fresh matcher for only these items, which ascend."""
+        return Matcher(self.items.take(items), self.settings)
+
     def search(self, order: Ints) -> Search:
         """A search among these prepared items, which take their turns in this order."""
         return Search(self, order)

@@ -19,7 +19,7 @@ from twinsift.items import Items
 from twinsift.locations import S3, Location, Place, destination, location
 from twinsift.match.matcher import Matcher
 from twinsift.result.explanation import Explanation, explain_ids
-from twinsift.result.pairs import check_number, leaked, pair_frames
+from twinsift.result.pairs import leaked, pair_frames
 from twinsift.result.summary import excerpt, headline, summarise
 from twinsift.settings import Settings
 from twinsift.site import listing
@@ -106,7 +106,6 @@ class Result:
 
     def iter_pairs(self, limit: int | None = None) -> Iterator[pl.DataFrame]:
         """The rows of `pairs` as a stream of frames, in bounded memory."""
-        check_number(self._items, self._compared, limit)
         return pair_frames(Matcher(self._items, self._compared), limit)
 
     def explain(self, a: Any, b: Any, *, in_reference: bool = False) -> Explanation:

@@ -9,27 +9,21 @@ import polars as pl
 
 from twinsift.arrays import Flags
 from twinsift.errors import InputError
-from twinsift.items import Items
 from twinsift.match.matcher import Matcher, Pairs
-from twinsift.settings import Settings
 
 _SAMPLE = 1000
 _SAMPLED_PAIRS = 200  # Fewer say too little about the whole.
 
 
-def check_number(items: Items, settings: Settings, limit: int | None) -> None:
-    """Refuse at once where a sample shows that the pairs are far past the limit."""
-    if limit is not None and len(items) > _SAMPLE:
-        sample = items.take(np.sort(np.random.default_rng(0).choice(len(items), _SAMPLE, False)))
-        found = sum(map(len, pair_frames(Matcher(sample, settings), None)))
-        estimate = found * (len(items) / _SAMPLE) ** 2
-        if found >= _SAMPLED_PAIRS and estimate > 2 * limit:
-            raise too_many(f"about {float(f'{estimate:.2g}'):,.0f}", limit)
-
-
 def pair_frames(matcher: Matcher, limit: int | None) -> Iterator[pl.DataFrame]:
     """The pairs in input order, as at least one frame. Past the limit, a refusal."""
     rows, total = np.arange(len(matcher.items)), 0
+    if limit is not None and len(rows) > _SAMPLE:
+        sample = matcher.among(np.sort(np.random.default_rng(0).choice(len(rows), _SAMPLE, False)))
+        found = sum(map(len, pair_frames(sample, None)))
+        estimate = found * (len(rows) / _SAMPLE) ** 2
+        if found >= _SAMPLED_PAIRS and estimate > 2 * limit:
+            raise too_many(f"about {float(f'{estimate:.2g}'):,.0f}", limit)
     matcher.prepare(rows)
     search = matcher.search(rows)
     yield _frame(matcher, matcher.judge(rows[:0], rows[:0]))

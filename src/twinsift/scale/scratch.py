@@ -61,8 +61,8 @@ class Scratch:
                 )
 
     def end(self, fault: type[BaseException]) -> None:
-        """A fault of the input ends a run for good. From anything else it may go on."""
-        if issubclass(fault, Error):
+        """A fault of the input ends a run for good, and so may files that have gone since."""
+        if issubclass(fault, Error) or (self.resumed and issubclass(fault, FileNotFoundError)):
             self._remove()
         self._lock.release()
 

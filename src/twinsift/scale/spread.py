@@ -68,6 +68,9 @@ class SpreadMatcher(Matcher):
     def notes(self) -> dict[str, Flags]:
         return {"": np.zeros(len(self.frame), np.bool_)}  # The survey has them.
 
+    def among(self, items: Ints) -> Matcher:
+        return self.blocks.plan.matcher(self.blocks.gathered(self.rows[items]))
+
     def search(self, order: Ints) -> Search:
         return _SpreadSearch(self, order)
 
@@ -144,11 +147,14 @@ class _Blocks:
         """A task holds a block and as much again in probes."""
         return self.plan.size // 2
 
+    def gathered(self, rows: Ints) -> pl.DataFrame:
+        """Any rows of the component, in a block or not."""
+        files = (self.plan.spill / "gathered").scan(*np.unique(self.plan.piece_of(rows)).tolist())
+        return files.filter(_among(rows), bucket=self.number).drop("bucket").collect()
+
     def fill(self, rows: Ints) -> None:
         """Write the block of these rows. Its texts are embedded now, and not at every step."""
-        plan = self.plan
-        gathered = (plan.spill / "gathered").scan(*np.unique(plan.piece_of(rows)).tolist())
-        frame = gathered.filter(_among(rows), bucket=self.number).drop("bucket").collect()
+        plan, frame = self.plan, self.gathered(rows)
         if "semantic" in plan.settings.match and plan.settings.vectors is None:
             from twinsift.encoders.text import read
 

@@ -80,6 +80,7 @@ class Stages:
         """Each part's answer, which must be JSON. What an earlier run finished is skipped."""
         notes = [self.spill.folder / "done" / name / f"{at}.json" for at in range(len(parts))]
         left = [(note, part) for note, part in zip(notes, parts, strict=True) if not note.exists()]
+        _make(self.spill.folder / "done" / name)
         self.workers.map(partial(_noting, job), left, label)
         return [json.loads(note.read_bytes()) for note in notes]
 
@@ -87,6 +88,7 @@ class Stages:
         """Likewise for one job, run by the caller."""
         note = self.spill.folder / "done" / f"{name}.json"
         if not note.exists():
+            _make(note.parent)
             _noting(lambda _: job(), (note, None))
         return json.loads(note.read_bytes())
 
@@ -110,24 +112,39 @@ def for_tasks(settings: Settings) -> Settings:
 
 def _noting(job: Callable[[Part], Any], task: tuple[Path, Part]) -> None:
     answer = json.dumps(job(task[1]))
-    with whole_file(task[0]) as file:
+    # If the run was removed meanwhile, so were this task's files, and its note must not appear.
+    with whole_file(task[0], make=False) as file:
         file.write(answer.encode())
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
+def whole_file(path: Path, *, make: bool = True) -> Iterator[IO[bytes]]:
+    """It appears only once it is written. With `make`, so does its folder."""
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    if make:
+        _make(path.parent)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())  # After a power cut, no finished task may lack its files.
-        draft.replace(path)
+        with _spilling(path.parent):
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())  # After a power cut, no finished task may lack its files.
+            draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _make(folder: Path) -> None:
+    with _spilling(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+@contextmanager
+def _spilling(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, pl.exceptions.ComputeError) as fault:
         reason = getattr(fault, "strerror", None) or str(fault).partition("\n")[0]
         raise InputError(
-            f"Cannot spill to {path.parent}: {reason}. Pass --scratch DIR, on a disk with room."
+            f"Cannot spill to {folder}: {reason}. Pass --scratch DIR, on a disk with room."
         ) from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Any, Protocol
 
@@ -91,8 +91,11 @@ class Cluster:
                 "A task killed every Dask worker that ran it. Give the workers more memory, or "
                 "pass a smaller --memory."
             ) from None
+        except CancelledError:
+            raise ConnectionError("The Dask scheduler is lost. Run again to go on.") from None
         finally:
-            self._client.cancel(futures)
+            if self._client.status == "running":
+                self._client.cancel(futures)
 
     def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
         return dict(self._client.run(job, on_error="return"))
