@@ -77,7 +77,7 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     headlines = list(dict.fromkeys(corpora.real(folder, "headlines")))
     articles = corpora.real(folder, "articles")
-    stock = corpora.templates(articles[:2000])["10 of 40 stock sentences"]
+    stock = corpora.templates(articles[:2000], 60_000)["10 of 40 stock sentences"]
     header("Input", "Items", "Rule", "Exact, s", "Approximate, s", "Recall", "At the threshold")
     for name, rows in {
         "distinct headlines": texts(headlines),
@@ -85,12 +85,12 @@ if __name__ == "__main__":
     }.items():
         for threshold in (0.8, 0.5):
             compare(name, rows, "near", threshold)
-    compare("distinct headlines", texts(headlines[:300_000]), "letters", 0.8)
+    compare("distinct headlines", texts(headlines[:200_000]), "letters", 0.8)
     compare("10 of 40 stock sentences", texts(corpora.with_copies(stock)), "near", 0.8)
     rows = pl.DataFrame(
         {"vector": embedded(headlines, Path(sys.argv[2]) if sys.argv[2:] else None)}
     )
     for threshold in (0.8, 0.92):
         compare("MiniLM vectors of headlines", rows, "semantic", threshold, vectors="vector")
-    rows = pl.DataFrame({"vector": planted(400_000, 128, 0.92001)})
+    rows = pl.DataFrame({"vector": planted(250_000, 128, 0.92001)})
     compare("random vectors of 128 dimensions", rows, "semantic", 0.92, vectors="vector")

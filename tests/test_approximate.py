@@ -128,6 +128,19 @@ def test_a_template_is_grouped_without_judging_its_pairs(groups, monkeypatch):
     assert sum(judged) < 20 * len(rows)
 
 
+def test_a_crowd_of_near_misses_changes_no_verdict(monkeypatch):
+    monkeypatch.setattr(bands, "_MISSED", 0.5)
+    template = " ".join(map(word, range(15)))
+    rows = [
+        {"id": i, "text": f"{template} {row['text']}"}
+        for i, row in enumerate(at_four_fifths(1500)[6:])
+    ]
+    settings = {"match": {"near": 0.9}, "shingle_size": 1}
+    few = pairs_of(rows[:100], **settings)
+    assert 0 < len(few) < 50
+    assert [pair for pair in pairs_of(rows, **settings) if pair[1] < 100] == few
+
+
 def unit(rows):
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
 

@@ -1,7 +1,9 @@
 """The approximate join of sets: the pairs that share a band key and overlap enough.
 
 A set's band keys are themselves a set, of which a partner needs only one. So `setjoin` indexes
-them whole, and what that index finds is checked against the real sets.
+them whole, and what that index finds is checked against the real sets. Where a crowd of near misses
+fills a probe's bands, its prefix is often the shorter way, so the two are tried in turn. That way
+also finds pairs that share no band, which the caller rules out with `share`.
 """
 
 from __future__ import annotations
@@ -11,6 +13,8 @@ import numpy as np
 from twinsift.arrays import Flags, Hashes, Ints, Ints32
 from twinsift.kernels.jit import kernel
 from twinsift.kernels.setjoin import Index, Ranges, Sets, _by_prefix, _overlap, make_sets
+
+_FIRST_LIMIT = 1024  # Of postings that a probe reads before it tries the other index.
 
 
 def make_bands(offsets: Ints, keys: Hashes, sizes: Ints) -> Sets:
@@ -40,7 +44,8 @@ def share(bands: Sets, a: Ints, b: Ints) -> Flags:
 def _search(
     sets: Sets,
     bands: Sets,
-    index: Index,
+    by_band: Index,
+    by_prefix: Index,
     probes: Ints,
     after: Ints,
     ranges: Ranges,
@@ -57,27 +62,37 @@ def _search(
         x = probes[p]
         if x < 0:
             continue
-        for k in range(_by_prefix(bands, index, x, ranges, p, 1 << 62, seen, found)[0]):
-            seen[found[k]], item = False, index.items[found[k]]
+        tries, count, finished = 0, 0, False
+        while not finished:
+            keys, index = (sets, by_prefix) if tries % 2 else (bands, by_band)
+            limit, tries = _FIRST_LIMIT << 3 * (tries // 2), tries + 1
+            count, finished = _by_prefix(keys, index, x, ranges, p, limit, seen, found)
+            for k in range(count):
+                seen[found[k]] = False
+        for k in range(count):
+            item = by_band.items[found[k]]
             if turn[item] > after[p]:
                 out[n, 0], out[n, 1] = p, item
-                n += _overlap(sets, x, index.members[found[k]]) > 0
+                n += _overlap(sets, x, by_band.members[found[k]]) > 0
     return len(probes), n
 
 
 def search(
     sets: Sets,
     bands: Sets,
-    index: Index,
+    by_band: Index,
+    by_prefix: Index,
     probes: Ints,
     after: Ints,
     ranges: Ranges,
     turn: Ints,
     budget: int,
 ) -> tuple[int, Ints]:
-    """Like `setjoin.search`, in an index of `bands`, which are numbered as `sets` are."""
-    size = len(index.members)
+    """Like `setjoin.search`, with `bands` and `sets` numbered and indexed alike."""
+    size = len(by_band.members)
     seen, found = np.zeros(size, np.bool_), np.empty(size + 1, np.int32)
     out = np.empty((budget + size + 1, 2), np.int64)
-    done, n = _search(sets, bands, index, probes, after, ranges, turn, budget, seen, found, out)
+    done, n = _search(
+        sets, bands, by_band, by_prefix, probes, after, ranges, turn, budget, seen, found, out
+    )
     return done, out[:n]

@@ -165,24 +165,29 @@ class SetRule(ABC):
         return [self]
 
     def index(self, items: Ints) -> Finder:
-        indexed = self._bands or self._sets
-        return partial(self._find, setjoin.make_index(indexed, self._set_of(items), items))
+        sets, members = self._sets, self._set_of(items)
+        index = setjoin.make_index(sets, members, items)
+        if self._bands is None:
+            return partial(self._find, partial(setjoin.search, sets, index))
+        by_band = setjoin.make_index(self._bands, members, items)
+        return partial(self._find, partial(bandjoin.search, sets, self._bands, by_band, index))
 
     def _find(
-        self, index: setjoin.Index, probes: Ints, ranges: setjoin.Ranges, turn: Ints, budget: int
+        self,
+        join: Callable[..., tuple[int, Ints]],
+        probes: Ints,
+        ranges: setjoin.Ranges,
+        turn: Ints,
+        budget: int,
     ) -> tuple[int, Ints, Ints]:
-        query = index, self._set_of(probes), turn[probes], ranges, turn, budget
-        if self._bands is None:
-            done, found = setjoin.search(self._sets, *query)
-        else:
-            done, found = bandjoin.search(self._sets, self._bands, *query)
+        done, found = join(self._set_of(probes), turn[probes], ranges, turn, budget)
         return done, found[:, 0], found[:, 1]
 
     def score(self, a: Ints, b: Ints) -> Floats:
         x, y = self._set_of(a), self._set_of(b)
         both = np.flatnonzero((x >= 0) & (y >= 0))
         if self._bands is not None:
-            # Or the verdict on a pair that another rule found would depend on the other items.
+            # However a pair was found, its verdict must not depend on the other items.
             both = both[bandjoin.share(self._bands, x[both], y[both])]
         x, y, sizes = x[both], y[both], self._sets.sizes
         scores = np.zeros(len(a))
