@@ -90,7 +90,7 @@ def test_a_template_that_no_task_can_hold(keep, groups, both):
     assert is_spread(spilled) and not whole.table["keep"].all()
 
 
-def test_long_texts_are_linked_through_a_sample_of_their_shingles(both):
+def test_long_texts_near_the_threshold(both):
     rng, texts = random.Random(0), [prose(300, seed).split() for seed in range(60)]
     texts += [words[rng.randint(0, 70) :] for words in texts]
     spilled, whole = both([" ".join(words) for words in texts], 40_000)
@@ -109,8 +109,9 @@ def test_a_repeated_text_goes_to_one_task_once(both, monkeypatch):
         list(spilled.iter_pairs(10**6))
 
 
-def test_a_passage_in_every_text_links_nothing(both):
-    texts = [f"{prose(50)} {prose(50, seed)}" for seed in range(1, 300)]
+@pytest.mark.parametrize("shared", [50, 86])
+def test_a_passage_in_every_text_links_nothing(shared, both):
+    texts = [f"{prose(shared)} {prose(100 - shared, seed)}" for seed in range(1, 300)]
     spilled, _ = both(texts, 60_000)
     assert not spilled._spilled.bins.small and not is_spread(spilled)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,6 +27,12 @@ def allowed(settings: Settings) -> int:
         with suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text()))
     return min(limits)
+
+
+def give_back() -> None:
+    """glibc keeps what a task has freed, which would leave a quarter of 2 GB idle."""
+    with suppress(AttributeError, OSError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def overhead(settings: Settings) -> int:

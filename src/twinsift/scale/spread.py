@@ -112,9 +112,11 @@ class _SpreadSearch(Search):
         """How many of the probes every block finished, and their pairs."""
         matcher, blocks, turn = self.matcher, self.matcher.blocks, self.turn
         earliest = turn[probes].min(initial=len(turn))
-        tasks = [
-            (n, turn[held]) for n, held in enumerate(matcher.held) if turn[held].max() > earliest
-        ]
+        reach, tasks = matcher.reach, []
+        for number, held in enumerate(matcher.held):
+            later = held[turn[held] > earliest]
+            if len(later) and len(reach.ranges(probes, np.sort(reach.keys(later))).low):
+                tasks.append((number, turn[held]))
         if not tasks:
             return len(probes), matcher.joined([])
         blocks.spill.write(

@@ -34,13 +34,13 @@ class Survey(TypedDict):
 
 def link(stages: Stages, plan: Plan) -> tuple[list[Survey], list[str]]:
     """The surveys, and the files of links. A chain of links joins every matching pair."""
-    sets, pieces = set_links.set_rules(plan), range(len(plan.pieces))
-    surveys = stages.run("survey", partial(_survey, plan, sets), pieces, "Reading words")
+    pieces = range(len(plan.pieces))
+    surveys = stages.run("survey", partial(_survey, plan), pieces, "Reading words")
     links = [f"copies-{piece}" for piece in pieces]
     for name in searching(plan.settings):
-        if name in sets:
+        if name in surveys[0]["elements"]:
             counted = sum(each["elements"][name] for each in surveys)
-            links += set_links.link(stages, plan, sets[name], counted)
+            links += set_links.link(stages, plan, name, counted)
         if name in surveys[0]["blocks"]:
             links += _link_blocks(stages, plan, name, [each["blocks"][name] for each in surveys])
     if "marks" in plan.pieces.schema:
@@ -48,7 +48,7 @@ def link(stages: Stages, plan: Plan) -> tuple[list[Survey], list[str]]:
     return surveys, links
 
 
-def _survey(plan: Plan, sets: dict[str, set_links.SetLinks], piece: int) -> Survey:
+def _survey(plan: Plan, piece: int) -> Survey:
     frame = plan.read(piece)
     matcher, rows = Matcher(plan.items(frame), plan.settings), frame["row"].to_numpy()
     original = matcher.originals()
@@ -73,7 +73,9 @@ def _survey(plan: Plan, sets: dict[str, set_links.SetLinks], piece: int) -> Surv
     for name in searching(plan.settings):
         sketch, read = sketches[name], matcher.rules[name].readable[items]
         if sketch.sets is not None:
-            survey["elements"][name] = sets[name].send(piece, sketch.sets, frame, items)
+            survey["elements"][name] = set_links.SetLinks(plan, name).send(
+                piece, sketch, frame, items
+            )
         if sketch.vectors is not None or name == "image":
             block = block_links.block_of(frame[items], read, sketch)
             (plan.spill / f"{name} blocks").write(piece, block)

@@ -6,7 +6,8 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any, Protocol
 
 from twinsift.errors import SettingError, import_extra
@@ -49,8 +50,11 @@ class Threads:
         self, job: Callable[[Part], Answer], parts: Sequence[Part], label: str | None = None
     ) -> list[Answer]:
         # Not the pool of `Work`: a task that waited for that pool's own threads could hang.
-        with ThreadPoolExecutor(self.slots) as pool, closing(pool.map(job, parts)) as answers:  # type: ignore[type-var]
-            return self.work.collect(answers, len(parts), label)
+        pool = ThreadPoolExecutor(self.slots)
+        try:
+            return self.work.collect(pool.map(partial(_task, job), parts), len(parts), label)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
         return {}
@@ -83,7 +87,7 @@ class Cluster:
         with warnings.catch_warnings():
             # A task may carry its rows, so that a lost worker loses nothing.
             warnings.filterwarnings("ignore", "Sending large graph")
-            futures = self._client.map(job, parts, pure=False, key="twinsift")
+            futures = self._client.map(partial(_task, job), parts, pure=False, key="twinsift")
         try:
             return self.work.collect((each.result() for each in futures), len(parts), label)
         except KilledWorker:
@@ -99,6 +103,12 @@ class Cluster:
 
     def on_each(self, job: Callable[[], Answer]) -> dict[str, Answer]:
         return dict(self._client.run(job, on_error="return"))
+
+
+def _task(job: Callable[[Part], Answer], part: Part) -> Answer:
+    answer = job(part)
+    memory.give_back()
+    return answer
 
 
 def current_client() -> Any:
