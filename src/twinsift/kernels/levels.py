@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from twinsift.arrays import Bytes, Hashes
-from twinsift.kernels.jit import ODD, kernel, step
+from twinsift.kernels.jit import ODD, kernel, signed, step
 from twinsift.kernels.machine import bit_length, prefetch
 
 SPARE_BITS = np.uint64(16)
@@ -34,7 +34,7 @@ def _add_up(entries: Hashes) -> int:
         entry = entries[at]
         times += entry & _NUMBER
         if at + 1 == len(entries) or (entries[at + 1] ^ entry) >> SPARE_BITS:
-            level = min(np.int64(times), 2 + bit_length(times), _TOP_LEVEL)
+            level = min(signed(times), 2 + bit_length(times), _TOP_LEVEL)
             entries[n] = entry & ~_NUMBER | np.uint64(level)
             n, times = n + (level > 1), np.uint64(0)
     return n

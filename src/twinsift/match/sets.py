@@ -26,11 +26,6 @@ def least(sizes: Ints, share: float) -> Ints:
     return np.maximum(1, np.ceil(share * sizes - setjoin.EPSILON).astype(np.int64))
 
 
-def sample_share(share: float, typical: float) -> float:
-    """How many of the elements of sets of this size can show that they lack this share."""
-    return min(1.0, 1.9 * (1 - share) + 1.5 / float(np.sqrt(typical + 1)))
-
-
 class SetRule(ABC):
     """The set join as a `Rule`. The score is Jaccard's unless a subclass says otherwise."""
 
@@ -133,7 +128,7 @@ class SetRule(ABC):
         if not parts:
             return items, lengths
         typical = np.diff(self.elements(items[parts[len(parts) // 2]][:64]).offsets).mean()
-        sampled = sample_share(share, typical) if share else 0.0
+        sampled = min(1.0, 1.9 * (1 - share) + 1.5 / np.sqrt(typical + 1)) if share else 0.0
 
         def read(part: slice) -> tuple[Ints, Codes]:
             found = self.elements(items[part])
