@@ -9,6 +9,7 @@ Usage: python benchmarks/scale.py FOLDER [memory] [datatrove] [dask] --work DIR
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 import psutil
@@ -27,6 +29,7 @@ from timing import header, row
 
 HERE = Path(__file__).parent
 CORES = sorted(os.sched_getaffinity(0))[:2]
+SPILLING = "1GB"  # The shards that datatrove gets would fit in more.
 MEMORY_SECONDS, DISK_SECONDS = 0.05, 0.5  # Between samples.
 
 
@@ -42,10 +45,10 @@ class Run:
 
 
 def sizes(scratch: Path) -> Counter:
-    """Bytes by subfolder of the run's own folder, which is one level down."""
+    """Bytes by subfolder of the run's own folder, which is two levels down."""
     found = Counter()
     for folder, _, names in os.walk(scratch):
-        subfolder = "".join(Path(folder).relative_to(scratch).parts[1:2]) or "."
+        subfolder = "".join(Path(folder).relative_to(scratch).parts[2:3]) or "."
         for name in names:
             with suppress(FileNotFoundError):
                 found[subfolder] += Path(folder, name).stat().st_size
@@ -123,7 +126,7 @@ def memory(flags: argparse.Namespace) -> None:
     for size, shards in inputs.items():
         with temporary(flags) as out:
             if not runs:
-                dedupe(min(shards.iterdir()), out / "warm", "--memory", flags.memory)
+                dedupe(shards, out / "warm", "--memory", flags.memory)
             runs[size] = dedupe(shards, out / "run", "--memory", flags.memory)
             answers[size] = grouped(shards, out / "run/table.parquet")
     header(f"`--memory {flags.memory}`, documents", *(f"{size:,}" for size in runs))
@@ -151,9 +154,9 @@ def datatrove(flags: argparse.Namespace) -> None:
         row(name, f"{run.seconds:.1f}", f"{times:.1f}", f"{peak:,.0f}", *thinned(shards, kept))
 
     with temporary(flags) as out:
-        dedupe(shards, out / "warm", "--memory", flags.memory)
-        ours = dedupe(shards, out / "capped", "--memory", flags.memory)
-        report(f"twinsift `--memory {flags.memory}`", ours, out / "capped/kept")
+        dedupe(shards, out / "warm", "--memory", SPILLING)
+        ours = dedupe(shards, out / "capped", "--memory", SPILLING)
+        report(f"twinsift `--memory {SPILLING}`", ours, out / "capped/kept")
         report("twinsift", dedupe(shards, out / "free"), out / "free/kept")
         script = [flags.datatrove_python, HERE / "datatrove_script.py", shards]
         for tokenizer, name in {"split": "with `str.split`", "spacy": "as its example"}.items():
@@ -177,7 +180,7 @@ def cluster(workers: int, out: Path, limit: str) -> Iterator[str]:
     """A scheduler's address. Each worker has one thread, and is held to a core of its own."""
     from distributed import Client
 
-    program, file = [sys.executable, "-m", "dask"], out / f"scheduler-{workers}.json"
+    program, file = [sys.executable, "-m", "dask"], out / f"scheduler-{time.time_ns()}.json"
     # Even without a dashboard each process serves HTTP, which must stay on loopback too.
     common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     common += ["--scheduler-file", file]
@@ -197,15 +200,18 @@ def dask(flags: argparse.Namespace) -> None:
     shards, warm = corpus(flags, flags.dask_documents), corpus(flags, flags.dask_documents // 10)
     names = "Seconds", "Times as fast", "Planted pairs in one group", "Other rows dropped"
     header(f"{flags.dask_documents:,} documents, workers", *names)
-    seconds, tables = [], []
+    seconds = {1: [], 2: []}
     with temporary(flags) as out:
-        for workers in (1, 2):
+        for turn, workers in enumerate([*seconds] * flags.dask_runs):
             with cluster(workers, out, flags.memory) as address:
-                dedupe(warm, out / f"warm-{workers}", "--dask", address)
-                seconds.append(dedupe(shards, out / str(workers), "--dask", address).seconds)
-            tables.append(out / str(workers) / "table.parquet")
-            speed = seconds[0] / seconds[-1]
-            row(workers, f"{seconds[-1]:.1f}", f"{speed:.2f}", *grouped(shards, tables[-1]))
+                dedupe(warm, out / f"warm-{turn}", "--dask", address)
+                seconds[workers].append(dedupe(shards, out / str(turn), "--dask", address).seconds)
+            shutil.rmtree(out / str(turn) / "kept")
+        tables = [out / str(turn) / "table.parquet" for turn in range(2)]
+        for (workers, times), table in zip(seconds.items(), tables, strict=True):
+            speed = median(seconds[1]) / median(times)
+            shown = ", ".join(f"{each:.1f}" for each in times)
+            row(workers, shown, f"{speed:.2f}", *grouped(shards, table))
         one, two = map(pl.read_parquet, tables)
     if one.schema != two.schema or not one.equals(two):
         sys.exit("The tables differ.")
@@ -224,6 +230,7 @@ if __name__ == "__main__":
     parser.add_argument("--datatrove-documents", type=int, default=200_000)
     parser.add_argument("--datatrove-python", default=sys.executable)
     parser.add_argument("--dask-documents", type=int, default=3_000_000)
+    parser.add_argument("--dask-runs", type=int, default=3)
     flags = parser.parse_args()
     os.sched_setaffinity(0, CORES)
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -15,7 +15,7 @@ from twinsift.cli import main
 ROOT = Path(__file__).parent.parent
 PAGES = [
     ROOT / "README.md",
-    *(ROOT / f"docs/{name}.md" for name in ("guide", "calibrate", "stories", "index")),
+    *(ROOT / f"docs/{name}.md" for name in ("guide", "calibrate", "stories", "index", "scale")),
 ]
 
 
