@@ -61,13 +61,13 @@ def at_four_fifths(count):
 
 
 def test_nearly_all_pairs_at_the_threshold_are_found_and_the_same_ones_in_any_subset():
-    rows = [row | {"id": i} for i, row in enumerate(at_four_fifths(5000))]
+    rows = [row | {"id": i} for i, row in enumerate(at_four_fifths(25_000))]
     settings = {"match": {"near": 0.8}, "shingle_size": 1}
     found = pairs_of(rows, **settings)
-    assert set(found) < {(k, k + 1, "near", 0.8) for k in range(0, 10_000, 2)}
-    assert len(found) >= 0.99 * 5000
+    assert set(found) < {(k, k + 1, "near", 0.8) for k in range(0, 50_000, 2)}
+    assert len(found) >= 0.99 * 25_000
     assert pairs_of(rows[4000:], threads=1, **settings) == [p for p in found if p[0] >= 4000]
-    missed = min(set(range(0, 10_000, 2)) - {pair[0] for pair in found})
+    missed = min(set(range(0, 50_000, 2)) - {pair[0] for pair in found})
     result = twinsift.dedupe(rows, search="approximate", conflicts=False, **settings)
     assert result.explain(missed, missed + 1).matches
 
