@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,15 +10,14 @@ import polars as pl
 
 from twinsift.errors import SettingError
 from twinsift.group.table import settle
-from twinsift.io import Source, load
-from twinsift.io.frames import is_dask
+from twinsift.io import Source
+from twinsift.io.loading import collected
 from twinsift.io.marks import marks_on, read_marks
 from twinsift.items import Items
 from twinsift.result import Result
-from twinsift.result.summary import rule_gaps
-from twinsift.scale.fit import fits
-from twinsift.scale.shards import Shards, shards_of
-from twinsift.scale.workers import current_client
+from twinsift.result.summary import input_gaps, rule_gaps
+from twinsift.scale.engine.workers import current_client
+from twinsift.scale.inputs import Inputs
 from twinsift.settings import Settings
 from twinsift.text.boilerplate import without_boilerplate
 from twinsift.work import Work
@@ -63,61 +61,40 @@ def read_and_run(data: Any, settings: Settings, *, whole: bool = False) -> Resul
     """`dedupe`, for settings that are checked already. A report will need the `whole` in memory."""
     if settings.vectors is not None and "semantic" not in settings.match:
         raise SettingError("vectors are for the semantic rule. Pass --match semantic.")
-    given = [data] if settings.against is None else [data, settings.against]
-    sides = [
-        shards_of(each, settings, reference=bool(at)) or load(each, settings, reference=bool(at))
-        for at, each in enumerate(given)
-    ]
-    if settings.dask is None and any(map(is_dask, given)):
+    given = [*map(collected, [data] if settings.against is None else [data, settings.against])]
+    inputs = Inputs.of(given, settings)
+    if settings.dask is None and inputs.is_partitioned:
         settings = replace(settings, dask=current_client())
-    return _place(given, sides, whole, settings)
+    return _place(inputs, whole, settings)
 
 
-def _place(
-    given: list[Any], sides: list[Shards | Source], whole: bool, settings: Settings
-) -> Result:
+def _place(inputs: Inputs, whole: bool, settings: Settings) -> Result:
     """Run in memory if that will do, and else in pieces."""
-    if isinstance(settings.decisions, Iterator):  # The result reads them again to regroup.
-        settings = replace(settings, decisions=list(settings.decisions))
-
-    def in_memory() -> Result:
-        loaded = [
-            side if isinstance(side, Source) else load(each, settings, reference=bool(at))
-            for at, (each, side) in enumerate(zip(given, sides, strict=True))
-        ]
-        return _run(loaded[0], loaded[1] if loaded[1:] else None, {}, settings)
-
-    def held() -> Result:
-        _check_fit(sides, settings)
-        return in_memory()
-
-    is_remote = settings.dask is not None or any(map(is_dask, given))
     # The estimate errs high, so without a limit it is worth trying what only works in memory.
     must_try = settings.memory is None and (whole or "tfidf" in settings.match)
-    if not is_remote and (must_try or fits(sides, settings)):
-        return in_memory()
+    is_local = settings.dask is None and not inputs.is_partitioned
+    if is_local and (must_try or inputs.fit(settings)):
+        return _run(*inputs.loaded(settings), {}, settings)
     if whole:
-        _check_fit(sides, settings)
+        inputs.check_fit(settings)
     from twinsift.scale import pipeline
     from twinsift.scale.result import SpilledResult
 
-    spilled, gaps = pipeline.run(sides[0], sides[1] if sides[1:] else None, settings)
-    return SpilledResult(spilled, gaps, settings, partial(_place, given, sides, False), held)
+    def again(changed: Settings) -> Result:
+        inputs.check_unchanged(settings)
+        return _place(inputs, False, changed)
 
+    def in_memory() -> Result:
+        inputs.check_unchanged(settings)
+        inputs.check_fit(settings)
+        return _run(*inputs.loaded(settings), {}, settings)
 
-def _check_fit(sides: list[Shards | Source], settings: Settings) -> None:
-    if not fits(sides, settings):
-        raise SettingError(
-            "The report and the list of pages need the input in memory, and it does not fit. "
-            "Pass a larger --memory, or write --table instead."
-        )
+    return SpilledResult(*pipeline.run(inputs.sides, settings), settings, again, in_memory)
 
 
 def _run(
     source: Source, reference: Source | None, memo: dict[Any, Any], settings: Settings
 ) -> Result:
-    if isinstance(settings.decisions, Iterator):
-        settings = replace(settings, decisions=list(settings.decisions))
     items, ids, gaps = gather(source, reference, memo, settings)
     table, owner, original, matcher = settle(items, settings, ids)
     gaps += rule_gaps(matcher, original)
@@ -133,12 +110,12 @@ def gather(
     items = given if reference is None else given.after(reference.items(settings))
     tables = (table for each in (source, reference) if each is not None for table in each.tables)
     gaps = [remark for table in tables for remark in table.remarks]
+    shortened = unknown = 0
     if settings.boilerplate:
         items, shortened = without_boilerplate(items, Work(settings.threads))
-        gaps += [f"Texts compared without their boilerplate: {shortened:,}."] * bool(shortened)
     if settings.decisions is not None:
         decisions = read_marks(settings.decisions)
         marks, unknown = marks_on(items, decisions)
         items = replace(items, marks=marks, decisions=decisions)
-        gaps += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
-    return items, given.id, gaps
+    unread = (part for table in source.tables for part in table.passed_over)
+    return items, given.id, gaps + input_gaps(shortened, unknown, unread)

@@ -12,6 +12,10 @@ class InputError(Error):
     """A file, frame or row cannot be read, or an output cannot be written as asked."""
 
 
+class Outage(InputError):
+    """A store or a disk has failed, and the same request may succeed later."""
+
+
 class SettingError(Error):
     """A setting is unknown, out of range, or at odds with another."""
 

@@ -21,7 +21,7 @@ from twinsift.io.dates import as_times
 from twinsift.items import Items
 from twinsift.result import Result
 from twinsift.result.summary import counted, one_line, rule_gaps
-from twinsift.scale.workers import workers_for
+from twinsift.scale.engine.workers import workers_for
 from twinsift.settings import Settings, values
 from twinsift.story import reports
 from twinsift.story.atom import atom

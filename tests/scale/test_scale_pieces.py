@@ -12,10 +12,10 @@ import pytest
 import twinsift
 from twinsift.batch import gather
 from twinsift.io import load
+from twinsift.scale.engine.stages import Spill, Stages
+from twinsift.scale.engine.workers import Cluster, Threads
 from twinsift.scale.pieces import cut_up, weights
 from twinsift.scale.shards import shards_of
-from twinsift.scale.stages import Spill, Stages
-from twinsift.scale.workers import Cluster, Threads
 from twinsift.settings import Settings
 from twinsift.site import standing
 

@@ -11,13 +11,17 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from filelock import FileLock
 from random_rows import corpus
 from samples import prose
 
 import twinsift
 from twinsift.cli import main
-from twinsift.scale import bins, memory, set_links, survey
+from twinsift.errors import Outage
+from twinsift.scale.engine import memory
+from twinsift.scale.links import set_links, survey
 from twinsift.scale.result import SpilledResult
+from twinsift.scale.settle import bins
 from twinsift.scale.shards import Shards
 
 SPILLING = "--memory 1MB --scratch scratch"
@@ -68,7 +72,7 @@ def test_leaked_rows_are_written_likewise():
 
 def test_an_input_that_will_not_fit_spills_by_itself(monkeypatch):
     whole = twinsift.dedupe("in")
-    monkeypatch.setattr("twinsift.scale.fit._SURELY_FITS", 0)
+    monkeypatch.setattr("twinsift.scale.inputs._SURELY_FITS", 0)
     assert not isinstance(twinsift.dedupe("in"), SpilledResult)
     monkeypatch.setattr(memory, "allowed", lambda _: 10**8)
     result = twinsift.dedupe("in", scratch="scratch")
@@ -127,11 +131,40 @@ def test_stages_of_other_settings_or_inputs_are_not_used(change, monkeypatch, su
     assert surveyed
 
 
+def test_an_outage_leaves_the_finished_stages(monkeypatch, surveyed):
+    def fail(*_):
+        raise Outage("Cannot read s3://a/b: the server does not answer.")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(bins, "_gather", fail)
+        assert run(f"dedupe in --table table.csv {SPILLING}") == 2
+    surveyed.clear()
+    assert written("resumed", SPILLING) == written("usual") and not surveyed
+
+
+def test_a_result_does_not_take_a_changed_file_for_its_own():
+    result = twinsift.dedupe(Path("in").glob("*"), memory="1MB", scratch="scratch")
+    Path("in/1.jsonl").write_text('{"id": -1, "text": "new"}\n')
+    for use in (lambda: result.regroup(memory="4GB"), result.html, lambda: result.kept):
+        with pytest.raises(twinsift.Error, match="changed after it was read"):
+            use()
+
+
 def test_what_was_left_a_week_ago_is_removed(monkeypatch):
     interrupt(monkeypatch, bins, "_gather", "--keep last")
     os.utime(left_behind()[0], (0, time.time() - 8 * 24 * 3600))
     written("later", SPILLING)
     assert not left_behind()
+
+
+def test_the_drafts_of_a_killed_run_are_removed_and_no_others():
+    killed, live = (Path(f".twinsift-{name}.tmp") for name in ("killed", "live"))
+    for folder in (killed, live):
+        folder.mkdir()
+        (folder / "lock").touch()
+    with FileLock(live / "lock"):
+        assert run("dedupe in -o kept/") == 0
+    assert [*Path().glob(".twinsift-*")] == [live]
 
 
 def test_bad_input_leaves_nothing(capsys):
@@ -147,6 +180,7 @@ def test_bad_input_leaves_nothing(capsys):
         ("--memory 2", "must be a size such as"),
         ("--memory 1MB --report r.html", "need the input in memory"),
         ("--memory 1MB --scratch in/0.jsonl/below", "Cannot spill to"),
+        ("--scratch s3://news/tmp", "must be the path of a folder"),
         ("--dask nonsense://", "No Dask scheduler answers"),
     ],
 )
@@ -157,7 +191,7 @@ def test_refusals(flags, said, capsys):
 
 def test_an_address_with_no_scheduler(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("twinsift.scale.workers._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("twinsift.scale.engine.workers._CONNECT_SECONDS", 0.2)
     with socket.socket() as taken, pytest.raises(twinsift.Error, match="No Dask scheduler"):
         taken.bind(("127.0.0.1", 0))
         twinsift.dedupe("in", dask=f"tcp://127.0.0.1:{taken.getsockname()[1]}")

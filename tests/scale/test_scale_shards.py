@@ -22,8 +22,8 @@ from twinsift.errors import InputError
 from twinsift.io import Outputs, formats, lines, load
 from twinsift.io import s3 as requests
 from twinsift.locations import destination, location
+from twinsift.scale.engine.workers import Cluster, Threads
 from twinsift.scale.shards import shards_of
-from twinsift.scale.workers import Cluster, Threads
 from twinsift.settings import Settings
 
 SETTINGS = Settings()

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 import twinsift
 from twinsift.cli import main
-from twinsift.scale.workers import Cluster
+from twinsift.scale.engine.workers import Cluster
 from twinsift.story import graph, ward
 
 START = datetime(2024, 3, 1, tzinfo=UTC)

@@ -14,8 +14,10 @@ from test_images import photo, words
 import twinsift
 from twinsift.group import greedy
 from twinsift.match import cells
-from twinsift.scale import bins, memory, set_links
+from twinsift.scale.engine import memory
+from twinsift.scale.links import set_links
 from twinsift.scale.result import SpilledResult
+from twinsift.scale.settle import bins
 
 
 @pytest.fixture
@@ -98,7 +100,7 @@ def test_long_texts_near_the_threshold(both):
 
 
 def test_a_repeated_text_goes_to_one_task_once(both, monkeypatch):
-    from twinsift.scale.spread import _Blocks
+    from twinsift.scale.settle.spread import _Blocks
 
     filled, fill = [], _Blocks.fill
     monkeypatch.setattr(_Blocks, "fill", lambda *given: filled.append(given[1]) or fill(*given))
@@ -121,6 +123,10 @@ def test_hardly_any_input(texts, both):
     assert both(texts, 4000)[0].kept == twinsift.dedupe(texts).kept
 
 
+def test_a_reference_and_no_input(both):
+    assert both([], 4000, against=["a b", "c d"])[0].table.is_empty()
+
+
 def clustered(count, width, seed=0):
     rng = np.random.default_rng(seed)
     centres = rng.normal(size=(count // 3, width))
@@ -128,12 +134,16 @@ def clustered(count, width, seed=0):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"within": "shop", "keep": "fewest"}, {"match": "semantic=0.3"}]
+    "settings",
+    [{}, {"within": "shop", "keep": "fewest"}, {"match": "semantic=0.3"}, {"window": "30h"}],
 )
 def test_given_vectors(settings, both, tmp_path):
     rng = random.Random(0)
     vectors = [None if rng.random() < 0.1 else each.tolist() for each in clustered(150, 24)]
-    rows = [{"vector": each, "shop": rng.choice("ab")} for each in vectors]
+    rows = [
+        {"vector": each, "shop": rng.choice("ab"), "published": 10**9 + 3600 * hour}
+        for hour, each in enumerate(vectors)
+    ]
     data = sharded(rows, tmp_path / "in", rng)
     _, whole = both(data, 100_000, vectors="vector", **{"match": "semantic"} | settings)
     assert not whole.table["keep"].all()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -55,6 +56,8 @@ class Job:
         if self._template and "report" not in self.paths:
             raise SettingError("--template lays out the report. Pass --report FILE.html.")
         limit_threads(self.settings)
+        if self.settings.dask:  # It would log pages on a lost scheduler, which gets one line.
+            os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
 
     def outputs(self, untabled: Sequence[str] = ()) -> Outputs:
         """The named outputs are tables, but for these and the report."""

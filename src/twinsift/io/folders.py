@@ -6,13 +6,13 @@ import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from twinsift.errors import InputError
+from twinsift.errors import InputError, Outage
 from twinsift.io import s3
 from twinsift.io.formats import STANDARD_STREAM, format_of, through_compression
 from twinsift.io.paths import expand, identities, identity, shown, walk
@@ -88,9 +88,7 @@ class Draft:
                 own.replace(local)
         except OSError as fault:
             mend = " Every worker must see that folder." * isinstance(fault, FileNotFoundError)
-            raise InputError(
-                f"Cannot write {self.final}: {fault.strerror or fault}.{mend}"
-            ) from None
+            raise Outage(f"Cannot write {self.final}: {fault.strerror or fault}.{mend}") from None
         except InputError as fault:
             fault.args = (str(fault).replace(str(local), str(self.final)),)
             raise
@@ -104,6 +102,7 @@ class Folder:
     def __init__(self, place: Place, inputs: Sequence[Location]) -> None:
         self.place, self._inputs = place, inputs
         self._drafts: dict[str, Draft] = {}
+        self._held = ExitStack()
         hidden = f".twinsift-{os.urandom(8).hex()}.tmp"
         if isinstance(place, S3):
             s3.check_bucket(place / hidden)
@@ -142,7 +141,7 @@ class Folder:
         self._replaced(names)
         if isinstance(self._waiting, Path):
             with self._writing():
-                self._waiting.mkdir(exist_ok=True)
+                self._claim(self._waiting)
         self._drafts = {
             name: Draft(
                 self._waiting / f"{at}{''.join(Path(name).suffixes[-2:])}", self.place / name
@@ -150,6 +149,16 @@ class Folder:
             for at, name in enumerate(names)
         }
         return list(self._drafts.values())
+
+    def _claim(self, waiting: Path) -> None:
+        """Make the folder of drafts, and remove those whose runs were killed."""
+        from filelock import FileLock
+
+        for other in waiting.parent.glob(".twinsift-*.tmp/lock"):
+            with suppress(OSError), FileLock(other, blocking=False):
+                shutil.rmtree(other.parent)
+        waiting.mkdir(exist_ok=True)
+        self._held.enter_context(FileLock(waiting / "lock"))
 
     def publish(self) -> None:
         """A new folder appears at once. In any other the old files go before a new one comes."""
@@ -183,6 +192,7 @@ class Folder:
 
     def discard(self) -> None:
         """Remove the drafts."""
+        self._held.close()
         if isinstance(self._waiting, Path):
             shutil.rmtree(self._waiting, ignore_errors=True)
         elif self._drafts:

@@ -28,10 +28,7 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
     crawl = None if reference else settings.crawl
     if data is None and crawl is None:
         raise InputError("There is no input. Name a file, a folder or a URL, or pass --crawl URL.")
-    if isinstance(data, Iterable) and not (
-        isinstance(data, str | tuple | bytes | Mapping) or is_frame(data)
-    ):
-        data = list(data)
+    data = collected(data)
     if places := places_in(data):
         return _read(places, crawl, settings, reference)
     listed = isinstance(data, list | tuple)
@@ -48,6 +45,12 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
         )
     table, take = adapt(data, "the reference" if reference else "the input")
     return Source(table.name, (), [table], settings.text or "text", reference, take)
+
+
+def collected(data: Any) -> Any:
+    """The same, or a list if it can be walked only once."""
+    is_whole = isinstance(data, str | tuple | bytes | Mapping) or is_frame(data)
+    return list(data) if isinstance(data, Iterable) and not is_whole else data
 
 
 def places_in(data: Any) -> list[Location]:

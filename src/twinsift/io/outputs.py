@@ -15,7 +15,7 @@ from typing import IO, Self
 import numpy as np
 import polars as pl
 
-from twinsift.errors import InputError, import_extra
+from twinsift.errors import InputError, Outage, import_extra
 from twinsift.io import s3
 from twinsift.io.folders import Folder, is_folder, shard_names
 from twinsift.io.formats import STANDARD_STREAM, known_format, through_compression
@@ -141,7 +141,7 @@ class Outputs:
                     stream.write(b"")
                     yield stream
         except OSError as fault:
-            raise InputError(f"Cannot write {path}: {fault.strerror or fault}.") from None
+            raise Outage(f"Cannot write {path}: {fault.strerror or fault}.") from None
 
     def _publish(self) -> None:
         # Uploads go first, as the likeliest to fail.

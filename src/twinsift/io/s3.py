@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from twinsift.errors import InputError, SettingError, import_extra
+from twinsift.errors import Outage, SettingError, import_extra
 from twinsift.io.paths import Stamp
 from twinsift.locations import S3
 
@@ -173,7 +173,7 @@ def _request(verb: str, address: S3, passing: str | None = None) -> Iterator[S3S
         yield _client(address.bucket, os.getpid(), tuple(given.items()))
     except (faults.BaseError, OSError, ValueError) as fault:
         if not (passing and re.search(passing, str(fault))):
-            raise InputError(f"Cannot {verb} {address}: {_reason(fault)}.") from None
+            raise Outage(f"Cannot {verb} {address}: {_reason(fault)}.") from None
 
 
 def _reason(fault: Exception) -> str:

@@ -7,7 +7,7 @@ from math import ceil, log, log1p
 from twinsift.kernels import minhash
 from twinsift.kernels.elements import Elements
 
-_MISSED = 0.0005  # Of the pairs exactly at the threshold. Those of one template are missed together.
+_MISSED = 0.0005  # Of pairs at the threshold. Those of one template are missed together.
 _MAX_BANDS, _MAX_ROWS = 96, 32
 _ROWS_A_KEY = 16  # Indexing a key takes about as long as hashing a set so many times.
 _STRANGERS = 30_000  # Each set is taken to have so many others at a quarter of the threshold.

@@ -92,9 +92,7 @@ class Result:
 
     def summary(self) -> str:
         """How many were kept, the largest groups, and what was not compared and why."""
-        unread = [part for table in self.source.tables for part in table.passed_over]
-        gaps = [f"Not read, for it has no column of texts: {part}." for part in unread]
-        return summarise([self.table], partial(excerpt, self._items), self._gaps + gaps)
+        return summarise([self.table], partial(excerpt, self._items), self._gaps)
 
     def iter_table(self) -> Iterator[pl.DataFrame]:
         """The rows of `table` as a stream of frames, for a result that is too large to load."""

@@ -66,6 +66,13 @@ def _listed(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {note}" for note, count in counts.items() if count)
 
 
+def input_gaps(shortened: int, unknown: int, passed_over: Iterable[str]) -> list[str]:
+    """Given how many texts lost boilerplate, how many marks fit nothing, and the unread sheets."""
+    lines = [f"Texts compared without their boilerplate: {shortened:,}."] * bool(shortened)
+    lines += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
+    return lines + [f"Not read, for it has no column of texts: {part}." for part in passed_over]
+
+
 def rule_gaps(matcher: Matcher, original: Ints) -> list[str]:
     """What each rule could not read among the items that another rule did compare."""
     return gap_lines([unread_counts(matcher, original)])

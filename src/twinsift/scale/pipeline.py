@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Sequence
+
 from twinsift.errors import InputError, SettingError
 from twinsift.io import Source
 from twinsift.result.summary import gap_lines
-from twinsift.scale import bins, memory, survey, table
+from twinsift.scale.engine import memory
+from twinsift.scale.engine.stages import Stages, for_tasks
+from twinsift.scale.engine.workers import workers_for
+from twinsift.scale.links import survey
 from twinsift.scale.pieces import cut_up
 from twinsift.scale.plan import Plan
 from twinsift.scale.result import Spilled
 from twinsift.scale.scratch import Scratch, name_of
+from twinsift.scale.settle import bins, table
 from twinsift.scale.shards import Shards
-from twinsift.scale.stages import Stages, for_tasks
-from twinsift.scale.workers import workers_for
 from twinsift.settings import Settings
 
 MOST_ROWS = 2**31 - 1
 _BYTES_A_ROW = 8
 
 
-def run(
-    given: Shards | Source, reference: Shards | Source | None, settings: Settings
-) -> tuple[Spilled, list[str]]:
+def run(sides: Sequence[Shards | Source], settings: Settings) -> tuple[Spilled, list[str]]:
     """What the run leaves on disk, and sentences for its summary."""
     if "tfidf" in settings.match:
         raise SettingError(
             "tfidf weighs words by the whole input, which must be in memory on one machine. "
             "Pass --match near, or leave out --memory and --dask."
         )
-    sides = [given] if reference is None else [given, reference]
+    given, reference = sides[0], sides[1] if sides[1:] else None
     with workers_for(settings) as workers:
         scratch = Scratch(name_of(sides, settings, workers.piece_size), settings)
         try:
@@ -38,7 +41,7 @@ def run(
             _check_rows(int(pieces.starts[-1]), settings)
             plan = Plan(pieces, stages.spill, for_tasks(settings), workers.piece_size)
             if "image" in settings.match:
-                from twinsift.scale.pictures import with_descriptors
+                from twinsift.scale.links.pictures import with_descriptors
 
                 stages, plan = with_descriptors(stages, plan)
             surveys, links = survey.link(stages, plan)
@@ -49,6 +52,8 @@ def run(
             raise
     scratch.expire_with(spilled)
     gaps += gap_lines(each["unread"] for each in surveys)
+    if settings.memory and settings.memory < (least := memory.overhead(settings)):
+        print(f"twinsift: a run takes about {least // 10**6} MB at the least.", file=sys.stderr)
     return spilled, gaps + ["Went on from an interrupted run."] * scratch.resumed
 
 

@@ -11,8 +11,8 @@ from twinsift.arrays import Ints
 from twinsift.items import Items
 from twinsift.match.image_logos import LOGO
 from twinsift.match.matcher import Matcher
+from twinsift.scale.engine.stages import Spill
 from twinsift.scale.pieces import Pieces
-from twinsift.scale.stages import Spill
 from twinsift.settings import Settings
 
 

@@ -12,19 +12,20 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Flags
+from twinsift.errors import Outage
 from twinsift.io import Outputs, Source
 from twinsift.items import Items
 from twinsift.locations import Place
 from twinsift.result import Explanation, Result
 from twinsift.result.explanation import explain_ids, rows_with_id
 from twinsift.result.summary import excerpt, summarise
-from twinsift.scale import pairs
-from twinsift.scale.bins import Bins
+from twinsift.scale.engine.stages import Stages
+from twinsift.scale.engine.workers import workers_for
 from twinsift.scale.scratch import Scratch
+from twinsift.scale.settle import pairs
+from twinsift.scale.settle.bins import Bins
+from twinsift.scale.settle.table import SpilledTable
 from twinsift.scale.shards import Shards
-from twinsift.scale.stages import Stages
-from twinsift.scale.table import SpilledTable
-from twinsift.scale.workers import workers_for
 from twinsift.settings import Settings
 
 Chosen = Callable[[int, int], Flags]
@@ -70,9 +71,10 @@ class SpilledResult(Result):
         """If writing is interrupted, the run is left for the next one to go on from."""
         try:
             yield
-        except KeyboardInterrupt:
-            self._spilled.scratch.outlive()
+        except (KeyboardInterrupt, ConnectionError, Outage):
+            self._spilled.scratch.is_unfinished = True
             raise
+        self._spilled.scratch.is_unfinished = False
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -132,6 +134,14 @@ class SpilledResult(Result):
     @cached_property
     def _whole(self) -> Result:
         return self._in_memory()
+
+    @property
+    def source(self) -> Source:
+        return self._whole.source
+
+    @property
+    def reference(self) -> Source | None:
+        return self._whole.reference
 
     def html(self, template: Any = None) -> str:
         return self._whole.html(template)

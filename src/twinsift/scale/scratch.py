@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import time
 import weakref
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -17,12 +18,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from twinsift.errors import Error, InputError, SettingError
+from twinsift.errors import Error, InputError, Outage, SettingError
 from twinsift.io import Source
 from twinsift.io.marks import read_marks
+from twinsift.scale.engine.stages import Spill, for_tasks
+from twinsift.scale.engine.workers import Workers
 from twinsift.scale.shards import Shards
-from twinsift.scale.stages import Spill, for_tasks
-from twinsift.scale.workers import Workers
 from twinsift.settings import Settings
 
 _STALE_SECONDS = 7 * 24 * 3600
@@ -45,6 +46,9 @@ class Scratch:
             ) from None
         assert lock is not None
         self._lock, self.spill = lock, Spill(Path(lock.lock_file).parent)
+        self._process = os.getpid()
+        self.is_unfinished = False
+        """Whether to leave the folder, when it expires, for the same run to go on from."""
         self.resumed = (self.spill.folder / "done").exists()
 
     def check_shared(self, workers: Workers) -> None:
@@ -62,27 +66,30 @@ class Scratch:
 
     def end(self, fault: type[BaseException]) -> None:
         """A fault of the input ends a run for good, and so may files that have gone since."""
-        if issubclass(fault, Error) or (self.resumed and issubclass(fault, FileNotFoundError)):
+        is_final = issubclass(fault, Error) and not issubclass(fault, Outage)
+        if is_final or (self.resumed and issubclass(fault, FileNotFoundError)):
             self._remove()
         self._lock.release()
 
     def expire_with(self, owner: object) -> None:
-        self._expiry = weakref.finalize(owner, self._remove)
+        weakref.finalize(owner, self._expire)
 
-    def outlive(self) -> None:
-        """Stay when the process ends."""
-        self._expiry.detach()
+    def _expire(self) -> None:
+        if os.getpid() != self._process:  # A forked child shares the folder, and does not own it.
+            return
+        if not self.is_unfinished:
+            self._remove()
         self._lock.release()
 
     def _remove(self) -> None:
         # Without its notes, a folder that is only half removed cannot pass for finished work.
-        with suppress(OSError):
-            (self.spill.folder / "done").rename(self.spill.folder / f".{os.urandom(8).hex()}.tmp")
+        for notes in [self.spill.folder / "done", *self.spill.folder.glob("*/done")]:
+            with suppress(OSError):
+                notes.rename(notes.with_name(f".{os.urandom(8).hex()}.tmp"))
         self.spill.discard()
-        self._lock.release()
 
 
-def name_of(sides: list[Shards | Source], settings: Settings, piece_size: int) -> str:
+def name_of(sides: Sequence[Shards | Source], settings: Settings, piece_size: int) -> str:
     """A hash of all that the stages depend on. Where that cannot be known, it is random."""
     deciding = replace(for_tasks(settings), memory=None, scratch=None, cache=None)
     parts = [_versions(), piece_size, *map(_fingerprint, sides)]
@@ -99,6 +106,8 @@ def name_of(sides: list[Shards | Source], settings: Settings, piece_size: int) -
         from twinsift.encoders.loading import load
 
         parts.append(load(settings.model).identity)
+    if settings.image_model and Path(settings.image_model).is_dir():
+        parts.append(_states(sorted(Path(settings.image_model).iterdir())))
     if not isinstance(settings.model, str) or not isinstance(settings.vectors, str | None):
         parts.append(os.urandom(16))
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
@@ -110,8 +119,12 @@ def _fingerprint(side: Shards | Source) -> object:
     files = [file for file in side.files if isinstance(file, Path) and file.is_file()]
     if not files or len(files) < len(side.files) or any(table.found for table in side.tables):
         return os.urandom(16)
+    return side.name, _states(files)
+
+
+def _states(files: list[Path]) -> object:
     states = ((file.absolute(), file.stat()) for file in files)
-    return side.name, [(file, state.st_size, state.st_mtime_ns) for file, state in states]
+    return [(file, state.st_size, state.st_mtime_ns) for file, state in states]
 
 
 def _versions() -> str:

@@ -104,7 +104,7 @@ class Settings:
     decisions: Any = field(
         default=None,
         metadata=_about(
-            lambda marks: marks, "FILE", 'pairs marked "not duplicates", as a report saves them'
+            values.as_marks, "FILE", 'pairs marked "not duplicates", as a report saves them'
         ),
     )
     ignore: frozenset[str] = field(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from numbers import Integral
@@ -131,7 +131,7 @@ def as_address(value: Any) -> str:
 
 
 def as_folder(value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value) or "://" in str(value):
         raise ValueError(f"must be the path of a folder, not {value!r}")
     if Path(value).expanduser().is_file():
         raise ValueError(f"must be a folder, and {value} is a file")
@@ -173,6 +173,11 @@ def as_size(value: Any) -> int:
     if not 1e6 <= size <= 1e18:
         raise ValueError(f"must be a size such as 800MB, 2GB or 1.5GiB, not {value!r}")
     return int(size)
+
+
+def as_marks(value: Any) -> Any:
+    """A result reads them again to regroup, which an iterator would not allow."""
+    return list(value) if isinstance(value, Iterator) else value
 
 
 def as_cluster(value: Any) -> Any:

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from twinsift.items import Items
-from twinsift.scale.layers import Pieces
-from twinsift.scale.regroup import Replies, regroup
-from twinsift.scale.stages import Stages, whole_file
+from twinsift.scale.engine.stages import Stages, whole_file
+from twinsift.scale.pieces.layers import Pieces
+from twinsift.scale.pieces.shuffle import Replies, shuffle
 from twinsift.text import boilerplate as steps
 from twinsift.text.passages import FEWEST_ITEMS, fewest_voters, learn, sample_among, sample_of
 from twinsift.work import Work
@@ -56,14 +56,14 @@ def without_boilerplate(pieces: Pieces, stages: Stages) -> tuple[Pieces, int]:
         shorter, count = _without_repeats(sites, fewest_voters(any_page), stages)
         if cut := bool(count):
             ask = partial(_scrap_counts, shorter)
-            equal = regroup(
+            equal = shuffle(
                 stages, "equal", every, ask, "words", steps.equal_scraps, _few(pieces, stages)
             )
             count -= sum(stages.run("mended", partial(_mend, shorter, equal), every, None))
             shorter = shorter.under("mended", _TEXT)
     if "page" in pieces.schema:
         ask = partial(_titles, sites)
-        shared = regroup(stages, "titles", every, ask, "site", _shared, _few(pieces, stages))
+        shared = shuffle(stages, "titles", every, ask, "site", _shared, _few(pieces, stages))
         job = partial(_amend_pages, replace(sites, pieces=shorter), shared, cut)
         stages.run("pages", job, every, None)
         shorter = shorter.under("pages", {"page": pieces.schema["page"]})
@@ -127,12 +127,12 @@ def _by_site(
     """The job's answers for the samples of whole sites. None if no site has enough texts."""
     every, buckets = range(len(sites.pieces)), _few(sites.pieces, stages)
     ask, choose = partial(_sample, sites, pages_only), partial(_choose, fewest)
-    chosen = regroup(stages, f"{name}-sample", every, ask, "site", choose, buckets)
+    chosen = shuffle(stages, f"{name}-sample", every, ask, "site", choose, buckets)
     size = chosen.scan().select(pl.col("size").cast(pl.Int64).sum()).collect().item()
     if not size:
         return None
     ask, buckets = partial(_voters, sites, chosen), size // stages.workers.piece_size + 1
-    return regroup(stages, name, every, ask, "site", job, buckets)
+    return shuffle(stages, name, every, ask, "site", job, buckets)
 
 
 def _sample(sites: _Sites, pages_only: bool, piece: int) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from twinsift.errors import SettingError, import_extra
-from twinsift.scale import memory
+from twinsift.scale.engine import memory
 from twinsift.settings import Settings
 from twinsift.work import Answer, Part, Work
 
@@ -65,6 +65,8 @@ class Cluster:
 
     def __init__(self, client: Any, settings: Settings) -> None:
         self._client, self.work = client, Work(1, settings.progress)
+        if not client.nthreads():
+            print("twinsift: waiting for a Dask worker...", file=sys.stderr)
         try:
             client.wait_for_workers(1, _WORKER_SECONDS)
         except TimeoutError:

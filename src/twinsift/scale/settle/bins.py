@@ -15,9 +15,9 @@ import polars as pl
 from twinsift.arrays import Ints32
 from twinsift.kernels.graph import unite
 from twinsift.match.matcher import Matcher
+from twinsift.scale.engine.stages import Stages
 from twinsift.scale.plan import Plan
-from twinsift.scale.spread import SpreadMatcher
-from twinsift.scale.stages import Stages
+from twinsift.scale.settle.spread import SpreadMatcher
 
 Job = Callable[[Matcher, pl.DataFrame], Iterable[pl.DataFrame]]
 """Given a matcher whose ids are rows, and the `row` and stored `id` of each of its items: frames

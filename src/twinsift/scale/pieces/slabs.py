@@ -24,8 +24,8 @@ from twinsift.io.table import Table, fold
 from twinsift.io.web.ids import web_ids
 from twinsift.io.web.page import frame_of
 from twinsift.items import Items
-from twinsift.scale.stages import Spill, Stages, for_tasks
-from twinsift.scale.stored import packed, unpacked, weights
+from twinsift.scale.engine.stages import Spill, Stages, for_tasks
+from twinsift.scale.pieces.stored import packed, unpacked, weights
 from twinsift.settings import Settings
 
 if TYPE_CHECKING:

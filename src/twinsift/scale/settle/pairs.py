@@ -11,8 +11,8 @@ import polars as pl
 from twinsift.arrays import Flags, batches
 from twinsift.match.matcher import Matcher
 from twinsift.result import pairs
-from twinsift.scale.bins import Bins
-from twinsift.scale.stages import Stages
+from twinsift.scale.engine.stages import Stages
+from twinsift.scale.settle.bins import Bins
 
 _PAIR_WEIGHT = 32
 

@@ -13,10 +13,10 @@ from twinsift.group.table import notes_of
 from twinsift.match.matcher import Matcher
 from twinsift.match.search import searching
 from twinsift.result.summary import unread_counts
-from twinsift.scale import block_links, cell_links, set_links
+from twinsift.scale.engine.stages import Stages
+from twinsift.scale.links import block_links, cell_links, set_links
 from twinsift.scale.pieces import weights
 from twinsift.scale.plan import Plan
-from twinsift.scale.stages import Stages
 
 _SLACK = 1e-3  # A model's vectors may vary a little with the texts beside them.
 
@@ -28,8 +28,8 @@ class Survey(TypedDict):
     """As `unread_counts` gives it."""
     elements: dict[str, int]
     """How many each rule sent to be counted."""
-    blocks: dict[str, tuple[int, float]]
-    """How many vectors or pictures each rule has, and the score that links two."""
+    blocks: dict[str, tuple[int, int, float]]
+    """How many vectors or pictures each rule has, their bytes, and the score that links two."""
 
 
 def link(stages: Stages, plan: Plan) -> tuple[list[Survey], list[str]]:
@@ -80,17 +80,21 @@ def _survey(plan: Plan, piece: int) -> Survey:
             block = block_links.block_of(frame[items], read, sketch)
             (plan.spill / f"{name} blocks").write(piece, block)
             floor = plan.settings.match[name] if sketch.vectors is None else sketch.floor
-            survey["blocks"][name] = len(block), floor
+            survey["blocks"][name] = (
+                len(block),
+                int(block.estimated_size()) * bool(len(block)),
+                floor,
+            )
     return survey
 
 
 def _link_blocks(
-    stages: Stages, plan: Plan, name: str, blocks: list[tuple[int, float]]
+    stages: Stages, plan: Plan, name: str, blocks: list[tuple[int, int, float]]
 ) -> list[str]:
-    sizes, floor = [size for size, _ in blocks], min(floor for _, floor in blocks)
-    floor -= _SLACK * (name == "semantic")
+    counts, sizes, floors = map(list, zip(*blocks, strict=True))
+    floor = min(floors) - _SLACK * (name == "semantic")
     by_cells = name == "semantic" and plan.settings.search == "approximate"
-    if by_cells and (links := cell_links.link(stages, plan, floor, sizes)) is not None:
+    if by_cells and (links := cell_links.link(stages, plan, floor, counts)) is not None:
         return links
     return block_links.link(stages, plan, name, floor, sizes)
 

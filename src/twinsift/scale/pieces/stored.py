@@ -12,11 +12,11 @@ from twinsift.arrays import Ints
 from twinsift.errors import InputError
 from twinsift.io.cells import objects
 from twinsift.items import joined_ids
+from twinsift.scale.engine.memory import besides
 from twinsift.settings import Settings
 
 _PICKLED = pl.Struct({"pickled by twinsift": pl.Binary})
 _ROW, _CELL = 40, 8
-_BESIDES = {"semantic": 2000, "image": 1200}  # What a rule makes of each row.
 
 
 def packed(column: pl.Series) -> pl.Series:
@@ -74,7 +74,7 @@ class IdForm:
 
 def weights(frame: pl.DataFrame, settings: Settings) -> Ints:
     """The bytes of each row's cells, and of what the rules make of it."""
-    row = _ROW + sum(size for rule, size in _BESIDES.items() if rule in settings.match)
+    row = _ROW + besides(settings)
     return sum(map(_sizes, frame), np.full(len(frame), row, np.int64))
 
 

@@ -6,6 +6,7 @@ themselves lie in blocks, and each step of a search is a task for every block.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,9 +20,9 @@ from twinsift.match.matcher import Matcher, Pairs
 from twinsift.match.rule import Rule
 from twinsift.match.search import RETIRED, Search
 from twinsift.match.words import Exact
+from twinsift.scale.engine.stages import Spill
+from twinsift.scale.engine.workers import Workers
 from twinsift.scale.plan import Plan
-from twinsift.scale.stages import Spill
-from twinsift.scale.workers import Workers
 from twinsift.work import Work
 
 _HEAVY = ("text", "title", "url", "image", "vectors", "source", "page", "bucket")
@@ -44,7 +45,7 @@ class SpreadMatcher(Matcher):
         gathered = (plan.spill / "gathered").scan(*range(len(plan.pieces))).filter(bucket=number)
         self.frame = gathered.drop(_HEAVY, strict=False).collect()
         self.rows, self.weights = (self.frame[name].to_numpy() for name in ("row", "weight"))
-        self.workers, self.blocks = workers, _Blocks(plan, number)
+        self.workers, self.blocks = workers, _Blocks(plan, number, os.urandom(8).hex())
         items = replace(plan.items(self.frame), characters=self.frame["characters"])
         super().__init__(items, plan.settings)
 
@@ -138,11 +139,12 @@ class _Blocks:
 
     plan: Plan
     number: int
+    token: str
     starts: Ints | None = None
 
     @property
     def spill(self) -> Spill:
-        return self.plan.spill / f"component {self.number}"
+        return self.plan.spill / f"component {self.token}"
 
     @property
     def size(self) -> int:

@@ -14,12 +14,13 @@ from twinsift.io.cells import as_label
 from twinsift.io.marks import marks_among, read_marks
 from twinsift.io.source import Source
 from twinsift.items import Items
-from twinsift.scale.boilerplate import without_boilerplate
-from twinsift.scale.columns import Run, id_type, settle_columns
-from twinsift.scale.layers import Pieces
-from twinsift.scale.slabs import Side, Slab, read_side
-from twinsift.scale.stages import Spill, Stages
-from twinsift.scale.stored import IdForm, weights
+from twinsift.result.summary import input_gaps
+from twinsift.scale.engine.stages import Spill, Stages
+from twinsift.scale.pieces.boilerplate import without_boilerplate
+from twinsift.scale.pieces.columns import Run, id_type, settle_columns
+from twinsift.scale.pieces.layers import Pieces
+from twinsift.scale.pieces.slabs import Side, Slab, read_side
+from twinsift.scale.pieces.stored import IdForm, weights
 from twinsift.settings import Settings
 from twinsift.site import ADDRESSING, standing
 
@@ -38,16 +39,15 @@ def cut_up(
         sides.append(read_side(reference, True, settings, stages))
     pieces = _numbered(sides, settings, stages)
     gaps = [remark for side in sides for remark in side.remarks]
+    shortened = unknown = 0
     if settings.boilerplate:
         pieces, shortened = without_boilerplate(pieces, stages)
-        gaps += [f"Texts compared without their boilerplate: {shortened:,}."] * bool(shortened)
     if "page" in pieces.schema and settings.keep is None:
         stages.once("standing", partial(_write_standing, pieces))
         pieces = pieces.under("standing", {"standing": pl.Int64()})
     if settings.decisions is not None:
         pieces, unknown = _with_marks(pieces, settings.decisions, stages)
-        gaps += [f"Marks on ids that are not in this run: {unknown:,}."] * bool(unknown)
-    gaps += [f"Not read, for it has no column of texts: {part}." for part in sides[0].passed_over]
+    gaps += input_gaps(shortened, unknown, sides[0].passed_over)
     return pieces, gaps
 
 
@@ -83,7 +83,7 @@ def _numbered(sides: list[Side], settings: Settings, stages: Stages) -> Pieces:
     blank = blanks[0].after(blanks[1]) if others else blanks[0]
     schema = {name: column.dtype for name, column in blank.columns().items()}
     schema["id"] = form.stored(pl.Series(dtype=given), False).dtype
-    runs = [*theirs, *ours] or [Run(0, 0, [])]
+    runs = [*theirs, *(ours or [Run(len(theirs), 0, [])])]
     return Pieces(
         spill,
         tuple(tuple(slab["name"] for slab in run.slabs) for run in runs),

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from twinsift.scale.stages import Spill, Stages
+from twinsift.scale.engine.stages import Spill, Stages
 from twinsift.work import Part
 
 
@@ -25,7 +25,7 @@ class Replies:
         return self.spill.scan(*range(self.files))
 
 
-def regroup(
+def shuffle(
     stages: Stages,
     name: str,
     parts: Sequence[Part],

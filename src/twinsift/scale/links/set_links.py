@@ -22,8 +22,8 @@ from twinsift.kernels import levels, rarity, setjoin
 from twinsift.kernels.elements import Elements
 from twinsift.match import RULES, bands
 from twinsift.match.rule import Sketch
+from twinsift.scale.engine.stages import Spill, Stages
 from twinsift.scale.plan import Plan
-from twinsift.scale.stages import Spill, Stages
 from twinsift.work import Work
 
 _BUCKETS, _PRINT_BITS = 1 << 16, np.uint64(32)

@@ -13,9 +13,9 @@ import polars as pl
 from twinsift.arrays import Flags
 from twinsift.group.table import settle_by
 from twinsift.match.matcher import Matcher
-from twinsift.scale.bins import Bins
+from twinsift.scale.engine.stages import Stages
 from twinsift.scale.plan import Plan
-from twinsift.scale.stages import Stages
+from twinsift.scale.settle.bins import Bins
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import polars as pl
 
 from twinsift.arrays import batches
 from twinsift.match.cells import Cells, sample_size
-from twinsift.scale.block_links import linked
+from twinsift.scale.engine.stages import Stages
+from twinsift.scale.links.block_links import linked
 from twinsift.scale.plan import Plan
-from twinsift.scale.stages import Stages
 
 _NUMBER_WEIGHT = 5
 

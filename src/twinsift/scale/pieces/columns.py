@@ -20,10 +20,10 @@ from twinsift.io.source import Source, first_repeat, id_keys
 from twinsift.io.table import CellError
 from twinsift.io.vectors import as_vectors
 from twinsift.io.web.ids import numbered, stems
-from twinsift.scale.regroup import Replies, regroup
-from twinsift.scale.slabs import Side, Slab, read_cells
-from twinsift.scale.stages import Spill, Stages
-from twinsift.scale.stored import IdForm, packed, unpacked
+from twinsift.scale.engine.stages import Spill, Stages
+from twinsift.scale.pieces.shuffle import Replies, shuffle
+from twinsift.scale.pieces.slabs import Side, Slab, read_cells
+from twinsift.scale.pieces.stored import IdForm, packed, unpacked
 from twinsift.settings import Settings
 
 _ID_BYTES = 16  # For each id in a bucket, as a weight.
@@ -139,7 +139,7 @@ def settle_columns(
     renamed = None
     if any("web" in slab["kinds"] for slab in side.slabs):
         ask = partial(_web_ids, spill)
-        renamed = regroup(stages, f"web-{tag}", runs, ask, "stem", _numbered, len(runs))
+        renamed = shuffle(stages, f"web-{tag}", runs, ask, "stem", _numbered, len(runs))
     plan = _Plan(spill, reference, form, dtypes, converters, buckets if id_name else 0, renamed)
     if runs and wholes.keys() & _TELLING.keys():
         tallies = stages.run(f"tell-{tag}", partial(_tell, plan), runs, None)

@@ -11,8 +11,8 @@ import polars.selectors as cs
 
 from twinsift.arrays import Ints
 from twinsift.items import Items
-from twinsift.scale.stages import Spill
-from twinsift.scale.stored import IdForm
+from twinsift.scale.engine.stages import Spill
+from twinsift.scale.pieces.stored import IdForm
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from typing import IO, Any
 import polars as pl
 
 from twinsift.errors import InputError
-from twinsift.scale.workers import Workers
+from twinsift.scale.engine.workers import Workers
 from twinsift.settings import Settings
 from twinsift.work import Answer, Part
 

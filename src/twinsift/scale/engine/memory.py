@@ -10,6 +10,7 @@ from twinsift.settings import Settings
 
 _PROGRAM, _MODEL = 400_000_000, 400_000_000
 """What a process takes before it holds any input."""
+_BESIDES = {"semantic": 2000, "image": 2400}
 _GROWTH = 14  # At its worst stage, a task takes this many times its input.
 SMALLEST_PIECE, _LARGEST_PIECE = 2**21, 2**27
 CRAMPED = 2**23  # Fewer tasks at once, on pieces of this size, beat more on smaller ones.
@@ -39,6 +40,11 @@ def overhead(settings: Settings) -> int:
     """What a run with these settings takes on no input."""
     embeds = "semantic" in settings.match and settings.vectors is None
     return _PROGRAM + _MODEL * (embeds + bool(settings.image_model))
+
+
+def besides(settings: Settings) -> int:
+    """What the rules make of each row, as bytes of input that would take as much memory."""
+    return sum(size for rule, size in _BESIDES.items() if rule in settings.match)
 
 
 def piece_size(memory: int, tasks: int, settings: Settings) -> int:

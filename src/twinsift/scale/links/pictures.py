@@ -14,8 +14,8 @@ import polars as pl
 from twinsift.items import Items
 from twinsift.match.image_cells import described
 from twinsift.match.image_logos import FEWEST, OPENING, on_unrelated_texts, twins
+from twinsift.scale.engine.stages import Stages
 from twinsift.scale.plan import Plan
-from twinsift.scale.stages import Stages
 from twinsift.work import Work
 
 

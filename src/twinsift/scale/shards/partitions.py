@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from dask.base import tokenize
 from dask.local import get_sync
 from dask.optimization import cull
 from dask.task_spec import DataNode, TaskRef
@@ -73,7 +73,8 @@ class Partition:
 
 def dask_shards(data: Any, name: str, reference: bool) -> tuple[list[Any], list[Partition]]:
     """Dask's own delayed partitions, and a shard for each."""
-    parts, version = partitions_of(data), tokenize(data)
+    # A frame is a recipe, and nothing tells whether what it reads has changed.
+    parts, version = partitions_of(data), os.urandom(16).hex()
     graph = dict(parts[0].dask)  # They all have the whole graph.
     futures = {key: task for key, task in graph.items() if is_future(task)}
     scheduler = next(iter(futures.values())).client.scheduler_info()["id"] if futures else None

@@ -21,10 +21,10 @@ from twinsift.io.staging import Staging
 from twinsift.io.table import Found, Mask, Origin, Table
 from twinsift.io.web.ids import with_unique_ids
 from twinsift.locations import Place
-from twinsift.scale import memory
-from twinsift.scale.file_shards import FileShard, file_shards
-from twinsift.scale.stages import for_tasks
-from twinsift.scale.workers import Threads, Workers
+from twinsift.scale.engine import memory
+from twinsift.scale.engine.stages import for_tasks
+from twinsift.scale.engine.workers import Threads, Workers
+from twinsift.scale.shards.files import FileShard, file_shards
 from twinsift.settings import Settings
 
 Masks: TypeAlias = Callable[[int], Mask]
@@ -148,7 +148,7 @@ def shards_of(data: Any, settings: Settings, *, reference: bool = False) -> Shar
     if settings.crawl and not reference:
         return None
     if is_dask(data):
-        from twinsift.scale.dask_shards import dask_shards
+        from twinsift.scale.shards.partitions import dask_shards
 
         name = "the reference" if reference else "the input"
         parts, partitions = dask_shards(data, name, reference)

@@ -1,0 +1,1 @@
+"""Where tasks run, how much they may hold, and what they leave on disk."""
