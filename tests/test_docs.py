@@ -15,7 +15,8 @@ from twinsift.cli import main
 ROOT = Path(__file__).parent.parent
 PAGES = [
     ROOT / "README.md",
-    *(ROOT / f"docs/{name}.md" for name in ("guide", "calibrate", "stories", "index", "scale")),
+    ROOT / "docs/guides/basics.md",
+    *(ROOT / f"docs/reference/{name}.md" for name in ("calibrate", "stories", "index", "scale")),
 ]
 
 
@@ -72,11 +73,12 @@ def test_every_flag_is_in_the_reference(command, pages, capsys):
     with pytest.raises(SystemExit):
         main([*command.split(), "--help"])
     flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
-    docs = " ".join((ROOT / f"docs/{page}.md").read_text() for page in pages.split())
+    names = pages.replace("reference", "README").split()
+    docs = " ".join((ROOT / f"docs/reference/{page}.md").read_text() for page in names)
     assert flags <= set(re.findall(r"--[a-z-]+", docs))
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
