@@ -245,7 +245,7 @@ def test_stories_run_on_a_store(store):
 
 
 def test_the_example_in_the_docs(tmp_path, monkeypatch):
-    page = Path(__file__).parents[2] / "docs/corpus.md"
+    page = Path(__file__).parents[2] / "docs/reference/corpus.md"
     monkeypatch.chdir(tmp_path)
     outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
     assert outcome.attempted and not outcome.failed

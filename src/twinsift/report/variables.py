@@ -1,4 +1,4 @@
-"""What a template is given. docs/report.md promises these names."""
+"""What a template is given. docs/reference/report.md promises these names."""
 
 from __future__ import annotations
 
