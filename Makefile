@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORK ?= .bench
 BIN := .venv/bin
 
 .PHONY: demo test lint bench
@@ -19,15 +20,15 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# DATA is a folder of corpora: see docs/benchmarks.md.
-bench: .venv/has-bench
+# DATA is a folder of corpora: see docs/benchmarks.md. JOBS picks some of benchmarks/page.py's.
+bench: .venv/has-bench $(WORK)/datatrove
 	$(if $(DATA),,$(error Name the corpora: make bench DATA=folder))
-	for name in near cliffs command vectors embedding report stories_speed live service; do \
-		$(BIN)/python benchmarks/$$name.py $(DATA)/corpora || exit; \
-	done
-	$(BIN)/python benchmarks/quality.py $(DATA)/pairs
-	$(BIN)/python benchmarks/pages.py $(DATA)/pages
-	$(BIN)/python benchmarks/stories.py $(DATA)/stories
+	DATATROVE=$(WORK)/datatrove/bin/python $(BIN)/python benchmarks/page.py $(DATA) $(WORK) $(JOBS)
+
+# This peer needs another major version of tokenizers, and so its own environment.
+$(WORK)/datatrove:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet "datatrove[processing]" orjson spacy
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"

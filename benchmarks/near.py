@@ -1,6 +1,6 @@
 """`near` at its defaults beside the MinHash libraries: time, and pairs against exact Jaccard.
 
-Usage: python benchmarks/near.py FOLDER   (with headlines.parquet and articles.parquet)
+Usage: python benchmarks/near.py FOLDER DEBIAN.parquet   (the folder has headlines and articles)
 """
 
 import sys
@@ -44,7 +44,10 @@ def exact_pairs(texts: list[str]) -> set[tuple[int, int]]:
 
 
 def compare(name: str, texts: list[str]) -> None:
-    seconds = {tool: median_seconds(partial(job, texts)) for tool, job in peers.KEEP.items()}
+    seconds = {
+        tool: median_seconds(partial(job, texts), runs=1 if tool == "datasketch" else 5)
+        for tool, job in peers.KEEP.items()
+    }
     plain = distinct_and_plain(texts)
     truth = exact_pairs(plain)
     title = f"{name}: {len(texts):,} texts, {len(truth):,} pairs"
@@ -63,3 +66,5 @@ if __name__ == "__main__":
     compare("articles", articles)
     compare("articles and copies", corpora.with_copies(articles))
     compare("headlines", corpora.real(folder, "headlines"))
+    debian = Path(sys.argv[2])
+    compare("Debian's manuals", corpora.real(debian.parent, debian.stem)[::4])

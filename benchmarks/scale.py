@@ -91,7 +91,8 @@ def corpus(flags: argparse.Namespace, documents: int, form: str = "parquet") -> 
     shards = flags.work / (size if form == "parquet" else f"{size}-{form}")
     if not planted_path(shards).exists():
         given = [flags.folder, shards, "--documents", str(documents), "--format", form]
-        subprocess.run([sys.executable, HERE / "generated.py", *given], check=True)
+        command = [sys.executable, HERE / "generated.py", *given]
+        subprocess.run(command, check=True, stdout=sys.stderr)
     return shards
 
 
@@ -138,8 +139,10 @@ def memory(flags: argparse.Namespace) -> None:
         "peak scratch, bytes a document": lambda run, size: run.scratch / size,
     }.items():
         row(name, *(f"{figure(run, size):,.1f}" for size, run in runs.items()))
-    for name in sorted({name for run in runs.values() for name in run.folders}):
-        row(f"`{name}` at its peak", *(f"{r.folders[name] / n:,.1f}" for n, r in runs.items()))
+    for name in sorted(
+        name for name, size in runs[max(runs)].folders.items() if size > 10 * max(runs)
+    ):
+        row(f"of which `{name}`", *(f"{r.folders[name] / n:,.1f}" for n, r in runs.items()))
     row("planted pairs in one group", *(found for found, _ in answers.values()))
     row("other rows dropped", *(others for _, others in answers.values()))
 
@@ -228,7 +231,7 @@ if __name__ == "__main__":
     parser.add_argument("--memory", default="2GB", help="the cap, and each Dask worker's limit")
     parser.add_argument("--memory-documents", type=int, nargs="+", default=[10**6, 10**7])
     parser.add_argument("--datatrove-documents", type=int, default=200_000)
-    parser.add_argument("--datatrove-python", default=sys.executable)
+    parser.add_argument("--datatrove-python", default=os.environ.get("DATATROVE", sys.executable))
     parser.add_argument("--dask-documents", type=int, default=3_000_000)
     parser.add_argument("--dask-runs", type=int, default=3)
     flags = parser.parse_args()

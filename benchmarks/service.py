@@ -33,8 +33,8 @@ def library(db: Path) -> Iterator[Add]:
 
 
 @contextmanager
-def http(db: Path) -> Iterator[Add]:
-    command = [sys.executable, "-m", "twinsift", "serve", db, "--port", "0"]
+def http(db: Path, *flags: str) -> Iterator[Add]:
+    command = [sys.executable, "-m", "twinsift", "serve", db, "--port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(line for line in server.stderr if "Serving at" in line).split()[-1]
