@@ -11,7 +11,6 @@ import polars as pl
 from twinsift.errors import SettingError
 from twinsift.group.table import settle
 from twinsift.io import Source
-from twinsift.io.loading import collected
 from twinsift.io.marks import marks_on, read_marks
 from twinsift.items import Items
 from twinsift.result import Result
@@ -61,8 +60,7 @@ def read_and_run(data: Any, settings: Settings, *, whole: bool = False) -> Resul
     """`dedupe`, for settings that are checked already. A report will need the `whole` in memory."""
     if settings.vectors is not None and "semantic" not in settings.match:
         raise SettingError("vectors are for the semantic rule. Pass --match semantic.")
-    given = [*map(collected, [data] if settings.against is None else [data, settings.against])]
-    inputs = Inputs.of(given, settings)
+    inputs = Inputs.of([data] if settings.against is None else [data, settings.against], settings)
     if settings.dask is None and inputs.is_partitioned:
         settings = replace(settings, dask=current_client())
     return _place(inputs, whole, settings)

@@ -11,10 +11,8 @@ from twinsift.group.order import preference
 from twinsift.group.walk import walk
 from twinsift.match.matcher import Matcher
 
-_SIGNS = {
-    "fewest": 1,
-    "most": -1,
-}  # Whether an item is preferred for its neighbours, or despite them.
+# Whether an item is preferred for its neighbours, or despite them.
+_SIGNS = {"fewest": 1, "most": -1}
 
 
 def group(matcher: Matcher, original: Ints) -> Ints:
@@ -33,7 +31,8 @@ def group(matcher: Matcher, original: Ints) -> Ints:
 def _direct(matcher: Matcher, original: Ints, alike: Flags) -> Ints:
     references = matcher.items.references
     order = preference(matcher, original)
-    best = _first_in(original, order)
+    # In input order, each original is the first of its copies.
+    best = original if (order[1:] > order[:-1]).all() else _first_in(original, order)
     order = order[matcher.possible[original[order]]]
     order = original[order[best[original[order]] == order]]
     owner, inputs = np.arange(len(original)), order >= references

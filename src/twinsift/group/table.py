@@ -58,6 +58,8 @@ def _tabulate(matcher: Matcher, original: Ints, owner: Ints, ids: pl.Series) -> 
 
     def column(name: str, values: pl.Series, where: Ints) -> pl.Series:
         """These values in these rows, and null in the rest."""
+        if values.dtype.is_integer() or values.dtype.is_float():
+            return values.clear(len(size)).scatter(where, values).alias(name)
         places = np.full(len(size), len(where), np.uint32)
         places[where] = np.arange(len(where))
         return pl.concat([values, values.clear(1)], rechunk=True).gather(places).alias(name)

@@ -10,7 +10,7 @@ import polars as pl
 from twinsift.arrays import Flags, Floats, Ints, Ints32, Matrix
 from twinsift.encoders.text import Reading, read
 from twinsift.items import Items
-from twinsift.match.rule import Searchable, Sketch
+from twinsift.match.rule import Rule, Searchable, Sketch
 from twinsift.match.unread import Unread
 from twinsift.match.vectors import VectorSearch
 from twinsift.match.words import Exact
@@ -130,3 +130,7 @@ class Given:
 
     def score(self, a: Ints, b: Ints) -> Floats:
         return self._search.score(a, b)
+
+
+def semantic(items: Items, settings: Settings, work: Work) -> Rule:
+    return (Embedded if items.vectors is None else Given)(items, settings, work)

@@ -9,6 +9,7 @@ from typing import Any
 from twinsift.errors import InputError, SettingError
 from twinsift.io import Source, load
 from twinsift.io.frames import is_dask
+from twinsift.io.loading import collected
 from twinsift.scale.engine import memory
 from twinsift.scale.shards import Shards, shards_of
 from twinsift.settings import Settings
@@ -30,6 +31,7 @@ class Inputs:
             listed = shards_of(data, settings, reference=reference)
             return listed or load(data, settings, reference=reference)
 
+        given = [data if isinstance(data, list) else collected(data) for data in given]
         return Inputs(given, [side(data, at > 0) for at, data in enumerate(given)])
 
     @property

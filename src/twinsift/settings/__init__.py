@@ -12,7 +12,8 @@ from typing import Any
 from twinsift.errors import SettingError
 from twinsift.settings import values
 from twinsift.settings.config import read_config
-from twinsift.settings.values import IGNORABLE, KEEP_RULES, THRESHOLDS
+from twinsift.settings.rules import THRESHOLDS
+from twinsift.settings.values import IGNORABLE, KEEP_RULES
 
 __all__ = ["KEEP_RULES", "READING", "THRESHOLDS", "Settings", "reading_settings"]
 

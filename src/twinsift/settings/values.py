@@ -12,18 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from twinsift.locations import S3, URL, location
+from twinsift.settings.rules import THRESHOLDS
 
-THRESHOLDS = {
-    "exact": 1.0,
-    "near": 0.8,
-    "contained": 0.9,
-    "title": 0.8,
-    "url": 1.0,
-    "letters": 0.8,
-    "tfidf": 0.9,
-    "semantic": 0.92,
-    "image": 0.65,
-}
 KEEP_RULES = ("first", "last", "longest", "fewest", "most")
 IGNORABLE = ("links", "numbers", "tags")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -56,7 +46,7 @@ def _threshold(rule: str, value: Any) -> float:
     try:
         if not isinstance(value, bool) and 0 < float(value) <= 1:
             return float(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise ValueError(
         f"needs a threshold above 0 and at most 1 for {rule}, not {value}; "
@@ -110,7 +100,7 @@ def as_count(most: int) -> Callable[[Any], int]:
 
 def as_number(most: float) -> Callable[[Any], float]:
     def parse(value: Any) -> float:
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError, OverflowError):
             if not isinstance(value, bool) and 0 <= float(value) <= most:
                 return float(value)
         raise ValueError(f"must be a number from 0 to {most:g}, not {value!r}")
@@ -131,11 +121,16 @@ def as_address(value: Any) -> str:
 
 
 def as_folder(value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value) or "://" in str(value):
+    is_path = isinstance(value, str | os.PathLike) and os.fspath(value)
+    if not is_path or "://" in str(value) or "\0" in str(value):
         raise ValueError(f"must be the path of a folder, not {value!r}")
-    if Path(value).expanduser().is_file():
-        raise ValueError(f"must be a folder, and {value} is a file")
-    return Path(value).expanduser()
+    try:
+        if (folder := Path(value).expanduser()).is_file():
+            raise ValueError(f"must be a folder, and {value} is a file")
+    except (OSError, RuntimeError) as fault:
+        reason = str(getattr(fault, "strerror", fault)).rstrip(".")
+        raise ValueError(f"must be the path of a folder, not {value!r} ({reason})") from None
+    return folder
 
 
 def as_store(value: Any) -> str:
@@ -169,7 +164,7 @@ def as_size(value: Any) -> int:
         number, unit, binary = found.groups()
         size = float(number) * (1024 if binary else 1000) ** ("kmgt".index(unit) + 1)
     else:
-        size = float(value) if str(value).removesuffix(".0").isdecimal() else 0
+        size = float(str(value)) if str(value).removesuffix(".0").isdecimal() else 0
     if not 1e6 <= size <= 1e18:
         raise ValueError(f"must be a size such as 800MB, 2GB or 1.5GiB, not {value!r}")
     return int(size)
