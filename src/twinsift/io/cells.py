@@ -89,7 +89,7 @@ def firsts(*flags: pl.Series) -> list[int]:
 
 def to_json(value: Any) -> str:
     """JSON on one line, safe to encode as UTF-8."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_for_json)
+    text = _ENCODER.encode(value)
     # A lone surrogate has no UTF-8 form, and this writes it as the escape that JSON has for it.
     return text.encode(errors="backslashreplace").decode()
 
@@ -100,6 +100,9 @@ def _for_json(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_for_json)
 
 
 def text_of(value: Any) -> str | None:

@@ -22,6 +22,7 @@ _BLOCK = 2**22
 _QUOTED = r'^"(?:[^"]|"")*"$'
 _BLANK_LINES = re.compile(rb"(?: *\r?(?:\n|\Z))+")
 _OPEN = re.compile(rb'"(?:[^"]++|"")*+')
+_FENCE = re.compile(rb"(?:^|[\r\n])```+\w* *[\r\n]")
 _QUOTE, _CR, _LF = b'"\r\n'
 Row = list[str | None]
 
@@ -46,6 +47,8 @@ class _Layout:
     row_a_line: bool = False
     """Most programs write TSV without quoting, so a quote there must not join two lines."""
     unquote: bool = False
+    fenced: bool = False
+    """Whether a Markdown fence opens above the header, so that the closing one is no row."""
 
 
 class _Unfinished(InputError):
@@ -57,7 +60,7 @@ def read_delimited(name: str, data: bytes, usual: str, wanted: Sequence[str]) ->
     dialect, header, start = _sniff(name, data, usual, wanted)
     if not header:
         return Table.of(name, pl.DataFrame())
-    layout = _Layout(name, dialect, len(header), _first_width(data, start, dialect, len(header)))
+    layout = _layout(name, data, start, dialect, len(header))
     if (dialect.separator or usual) == "\t" and data[start - 1] == _LF:
         layout = _with_quoting(layout, lambda: [(data, start)])
     return headed_table(name, header, _read(layout, data, start, 1, False)[0].get_columns())
@@ -69,7 +72,7 @@ def delimited_tables(text: Text, usual: str, wanted: Sequence[str]) -> Iterator[
     dialect, header, start = _sniff(name, head, usual, wanted)
     if not header:
         return
-    layout = _Layout(name, dialect, len(header), _first_width(head, start, dialect, len(header)))
+    layout = _layout(name, head, start, dialect, len(header))
     # Each chunk goes below a line break, as the rows of a whole file do.
     if (dialect.separator or usual) == "\t" and head[start - 1] == _LF:
         layout = _with_quoting(layout, lambda: ((b"\n" + c, 1) for c, _ in text.chunks(start)))
@@ -93,6 +96,16 @@ def _read(
     layout: _Layout, data: bytes, start: int, first_line: int, more: bool
 ) -> tuple[pl.DataFrame, int]:
     """The rows, and where they end. If `more` data follows, the last may be unfinished."""
+    frame, end = _read_lines(layout, data, start, first_line, more)
+    if layout.fenced:
+        others = (pl.col(name).is_null() for name in frame.columns[1:])
+        frame = frame.remove(pl.first().str.contains(r"^```+\s*$"), *others)
+    return frame, end
+
+
+def _read_lines(
+    layout: _Layout, data: bytes, start: int, first_line: int, more: bool
+) -> tuple[pl.DataFrame, int]:
     if layout.row_a_line:
         frame, cell = _read_row_a_line(data, start, layout.width), pl.all()
         if layout.unquote:
@@ -113,6 +126,11 @@ def _outside_quotes(data: bytes) -> int:
         before = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
         end, quotes = before, quotes - data.count(b'"', before, end)
     return end
+
+
+def _layout(name: str, data: bytes, start: int, dialect: _Dialect, width: int) -> _Layout:
+    widest = _first_width(data, start, dialect, width)
+    return _Layout(name, dialect, width, widest, fenced=bool(_FENCE.search(data, 0, start)))
 
 
 def _first_width(data: bytes, start: int, dialect: _Dialect, width: int) -> int:

@@ -178,12 +178,15 @@ def _read_file(path: Path, settings: Settings) -> list[Table]:
         return [read_parquet(path)]
     if kind == "xlsx":
         return read_workbook(path, wanted)
-    data = read_utf8(path)
+    remarks: list[str] = []
+    data = read_utf8(path, remarks)
     if kind == "txt":
-        return list(line_tables(name, [data]))
-    if kind in ("csv", "tsv"):
-        return [read_delimited(name, data, "," if kind == "csv" else "\t", wanted)]
-    return [read_json(name, data, _rereader(path, data), wanted, settings.id or "id")]
+        (table,) = line_tables(name, [data])
+    elif kind in ("csv", "tsv"):
+        table = read_delimited(name, data, "," if kind == "csv" else "\t", wanted)
+    else:
+        table = read_json(name, data, _rereader(path, data), wanted, settings.id or "id")
+    return [replace(table, remarks=remarks)]
 
 
 def _read_documents(path: Path, root: Path, files: Sequence[Path], _: Settings) -> Table:

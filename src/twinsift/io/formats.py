@@ -38,6 +38,7 @@ _ASCII_LOOKALIKES = (
 MOST_UNPACKED = 2**30
 MOST_RATIO = 100
 _BLOCK, _TELLING_BLOCKS = 2**20, 4
+_ASCII = bytes(range(128))
 
 
 def format_of(path: Path) -> str | None:
@@ -139,31 +140,44 @@ def blocks_of(path: Path) -> Iterator[bytes]:
         ) from None
 
 
-def read_utf8(path: Path) -> bytes:
-    """A text file's content in UTF-8 with no byte-order mark, however it was saved."""
+def read_utf8(path: Path, remarks: list[str] | None = None) -> bytes:
+    """A text file's content in UTF-8 with no byte-order mark, however it was saved.
+
+    A code page is only ever a guess, so `remarks` gets a sentence that names it.
+    """
     data = read_bytes(path)
-    encoding = _encoding_of(data)
-    try:
-        if encoding == "utf-8":
-            # UTF-8 is passed on uncopied. chardet has checked all but a last, cut character.
-            data[data.rfind(b"\n") + 1 :].decode()
-            return data
-        return data.decode(encoding).encode()
-    except UnicodeError:
-        raise _not_text(path) from None
+    blocks = (data[at : at + _BLOCK] for at in range(0, len(data), _BLOCK))
+    start, text = 0, io.BytesIO()
+    for block in _in_utf8(path, blocks, remarks):
+        # UTF-8 is passed on uncopied.
+        if not text.tell() and data.startswith(block, start):
+            start += len(block)
+        else:
+            text.writelines([block] if text.tell() else [data[:start], block])
+    return text.getvalue() or data[:start]
 
 
-def utf8_blocks(path: Path) -> Iterator[bytes]:
-    """The same, a block at a time. The encoding is told from where plain ASCII ends."""
-    blocks = blocks_of(path)
+def utf8_blocks(path: Path, remarks: list[str] | None = None) -> Iterator[bytes]:
+    """The same, a block at a time."""
+    return _in_utf8(path, blocks_of(path), remarks)
+
+
+def _in_utf8(path: Path, blocks: Iterator[bytes], remarks: list[str] | None) -> Iterator[bytes]:
+    """The encoding is told from where plain ASCII ends, as chardet weighs only what comes first."""
     for block in blocks:
-        if not block.isascii() or b"\0" in block or b"\x1b" in block:
+        if not block.isascii() or b"\0" in block:
             break
         yield block
     else:
         return
     sample = [block, *islice(blocks, _TELLING_BLOCKS - 1)]
-    encoding = _encoding_of(b"".join(sample))
+    plain = 0 if b"\0" in block else len(block) - len(block.lstrip(_ASCII))
+    encoding = _encoding_of(b"".join(sample)[block.rfind(b"\n", 0, plain) + 1 :])
+    if remarks is not None and not encoding.startswith("utf"):
+        remarks[:] = [
+            f"{name_of(path)} is not valid UTF-8, and was read as {encoding}. If its letters look "
+            "wrong, save it as UTF-8."
+        ]
     decode = codecs.getincrementaldecoder(encoding)().decode
     try:
         for block in chain(sample, blocks):

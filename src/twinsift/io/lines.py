@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -27,6 +27,8 @@ class Text:
 
     path: Path
     size: int
+    remarks: list[str] = field(default_factory=list)
+    """What reading it has shown so far, for the summary."""
 
     @property
     def name(self) -> str:
@@ -58,7 +60,7 @@ class Text:
         """
         held, size = bytearray(), self.size
         line = 1 + breaks(self.head, start) if start else 1
-        for block in utf8_blocks(self.path):
+        for block in utf8_blocks(self.path, self.remarks):
             held += block[start:]
             start = max(start - len(block), 0)
             while len(held) > size:

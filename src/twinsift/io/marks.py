@@ -43,7 +43,7 @@ def read_marks(given: Any) -> pl.DataFrame:
         .str.to_lowercase()
         .is_in(["true", "1"])
         .fill_null(False),
-        decision=column("decision", APART).str.to_lowercase(),
+        decision=column("decision", APART).str.to_lowercase().str.replace_all(r"\s+", " "),
     )
     if len(odd := (~marks["decision"].is_in(_DECISIONS)).arg_true()):
         raise InputError(

@@ -24,14 +24,15 @@ _PACKING, _SHORT_ROW = 10, 50
 
 def read_parts(path: Path, settings: Settings, size: int) -> Iterator[Table]:
     """The rows of `read_file`, about `size` bytes at a time. A file of no rows gives one table."""
-    if (tables := _streamed(path, settings, size)) is None:
+    text = Text(path, size)
+    if (tables := _streamed(text, settings)) is None:
         yield from read_file(path, settings)
         return
-    start, empty = 0, None
+    start, empty, said = 0, None, 0
     for table in tables:
         if table.height:
-            yield replace(table, folder=path.parent, start=start)
-            start += table.height
+            yield replace(table, folder=path.parent, start=start, remarks=text.remarks[said:])
+            start, said = start + table.height, len(text.remarks)
         else:
             empty = replace(table, folder=path.parent)
     if not start:
@@ -60,10 +61,10 @@ def measure(name: str, file: IO[bytes], stored: int) -> tuple[int, int]:
     return int(rows * scale), int(len(sample) * scale)
 
 
-def _streamed(path: Path, settings: Settings, size: int) -> Iterable[Table] | None:
-    kind, text = format_of(path), Text(path, size)
+def _streamed(text: Text, settings: Settings) -> Iterable[Table] | None:
+    kind = format_of(text.path)
     if kind == "parquet":
-        return parquet_tables(path, size)
+        return parquet_tables(text.path, text.size)
     if kind == "txt":
         return line_tables(text.name, (chunk for chunk, _ in text.chunks()))
     if kind in ("csv", "tsv"):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from obstore.store import S3Store
 
 MOST_COPIED = 5 * 10**9
+MOST_PARTS, _SMALLEST_PART = 10_000, 5 * 2**20  # What S3 allows in one upload.
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 _IN_PLACE_OF_KEYS = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
@@ -119,7 +120,8 @@ def download(address: S3, path: Path) -> bool:
 def write(address: S3, content: bytes | Path) -> None:
     """S3 shows an object whole or not at all."""
     with _request("write", address) as client:
-        client.put(address.key, content)
+        size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        client.put(address.key, content, chunk_size=max(_SMALLEST_PART, size // MOST_PARTS + 1))
 
 
 def copy(address: S3, to: S3, size: int) -> None:

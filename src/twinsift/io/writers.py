@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import io
+import os
+import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +31,8 @@ def write_frames(
     """Write the frames to `stream` in the format that `path` names."""
     kind = known_format(path)
     if kind == "parquet":
-        _write_parquet(path, stream, iter(frames))
+        with _disk_faults():
+            _write_parquet(path, stream, iter(frames))
     elif kind == "xlsx":
         write_workbook(path, stream, frames)
     elif kind in ("json", "jsonl"):
@@ -73,7 +78,8 @@ def json_lines(frame: pl.DataFrame) -> Iterator[bytes]:
     native = not any(word in str(frame.dtypes) for word in ("Object", "Binary"))
     for batch in frame.iter_slices(_BATCH):
         if native:
-            yield batch.write_ndjson().encode()
+            batch.write_ndjson(lines := io.BytesIO())
+            yield lines.getvalue()
         else:
             rows = batch.iter_rows(named=True)
             records = ({k: None if is_missing(v) else v for k, v in row.items()} for row in rows)
@@ -90,13 +96,10 @@ def _with_text(frame: pl.DataFrame, where: Callable[[pl.DataType], bool]) -> pl.
 
 def _delimited(frame: pl.DataFrame, separator: str, *, header: bool) -> bytes:
     # A lone null would make an empty line, which readers skip.
-    return (
-        _with_text(frame, needs_python)
-        .write_csv(
-            separator=separator, include_header=header, null_value='""' if frame.width == 1 else ""
-        )
-        .encode()
-    )
+    null, lines = '""' if frame.width == 1 else "", io.BytesIO()
+    frame = _with_text(frame, needs_python)
+    frame.write_csv(lines, separator=separator, include_header=header, null_value=null)
+    return lines.getvalue()
 
 
 def _text_lines(path: Path, frame: pl.DataFrame, text_column: str) -> bytes:
@@ -118,6 +121,17 @@ def _text_lines(path: Path, frame: pl.DataFrame, text_column: str) -> bytes:
 
 def _is_beyond_parquet(dtype: pl.DataType) -> bool:
     return dtype == pl.Object or "Struct({})" in str(dtype)
+
+
+@contextmanager
+def _disk_faults() -> Iterator[None]:
+    """polars reports a full disk as a Parquet file that is out of specification."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as fault:
+        if found := re.search(r"\(os error (\d+)\)", str(fault)):
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from None
+        raise
 
 
 def _write_parquet(path: Path, stream: IO[bytes], frames: Iterator[pl.DataFrame]) -> None:

@@ -18,7 +18,7 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
         keys = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as fault:
         raise SettingError(f"Cannot read the config file {path}: {fault.strerror}.") from None
-    except (TypeError, ValueError) as fault:
+    except (TypeError, ValueError, RecursionError) as fault:
         raise SettingError(f"The config file {path} is not TOML in UTF-8: {fault}.") from None
     keys = {name.lower().replace("-", "_"): value for name, value in keys.items()}
 
