@@ -52,6 +52,23 @@ def conflict(a, b, **settings):
         ("Deal reached in talks", "No deal reached in talks", "negation"),
         ("Der Zug fährt heute", "Der Zug fährt heute nicht", "negation"),
         ("a strike is likely this year", "a strike is unlikely this year", "opposite"),
+        ("net income was (5.2) mln", "net income was 5.2 mln", "figure"),
+        ("net income was $(5) a share", "net income was $5 a share", "figure"),
+        ("net income was (€1,200)", "net income was €1,200", "figure"),
+        ("growth was (0.3%) in all", "growth was 0.3% in all", "figure"),
+        ("Shr loss 5 cts vs 3 cts", "Shr 5 cts vs 3 cts", "negation"),
+        ("it was minus 5 at noon", "it was 5 at noon", "negation"),
+        ("net income of $5 million", "net loss of $5 million", "opposite"),
+        ("Acme books a gain on the sale", "Acme books a loss on the sale", "opposite"),
+        ("shares gain in early trade", "shares fall in early trade", "opposite"),
+        ("Shr profit 5 cts vs loss 3 cts", "Shr loss 5 cts vs profit 3 cts", "opposite"),
+        ("sales rose and costs fell", "sales fell and costs rose", "opposite"),
+        ("Stocks close flat", "Stocks close lower", "opposite"),
+        ("the outlook is stable", "the outlook is negative", "opposite"),
+        ("Acme opens a plant", "Correct: Acme opens a plant", "correction"),
+        ("Acme opens a plant", "Revised - Acme opens a plant", "correction"),
+        ("Acme opens a plant", "Acme opens a plant – Revised", "correction"),
+        ("Acme opens a plant", "Acme opens a plant (Rectification)", "correction"),
         ("Stocks close higher", "Stocks close lower", "opposite"),
         ("Arsenal beat Chelsea in the final", "Chelsea beat Arsenal in the final", "order"),
         ("Leeds United beat Real Madrid today", "Real Madrid beat Leeds United today", "order"),
@@ -79,6 +96,13 @@ def test_another_fact_is_a_conflict(a, b, kind):
         ("The firm cannot pay", "The firm can't pay"),
         ("The bank held its rate.", "The bank held its rate. No one was surprised by it."),
         ("Smith, John", "John Smith"),
+        ("net income was (5.2) mln", "net income was -5.2 mln"),
+        ("Ann Lee (52) wins the race (2014)", "Ann Lee, 52, wins the race, 2014"),
+        ("a deal for 3 bln euros ($4.1 bln)", "a deal for 3 bln euros, $4.1 bln"),
+        ("Shr 5 cts", "Shr 5 cts vs loss 5 cts"),
+        ("sales rose and costs fell", "costs fell and sales rose"),
+        ("Acme Files Revised Plan", "Acme Files Plan"),
+        ("the answer is correct", "the answer is right"),
     ],
 )
 def test_another_spelling_or_added_words_are_no_conflict(a, b):
@@ -190,3 +214,17 @@ def test_a_few_figures_are_a_side_detail_of_a_document_of_many_pages(words, kept
         for figure in ("287", "288")
     ]
     assert len(twinsift.dedupe(texts).kept) == kept
+
+
+@pytest.mark.parametrize("mark", ["Correction", "Revised", "Amended Notice"])
+def test_ignoring_tags_does_not_take_a_correction_for_a_publisher(mark):
+    titles = [f"Acme opens a plant{end}" for end in ("", " - Daily Planet", f" - {mark}")]
+    assert twinsift.dedupe(titles, ignore="tags").kept == titles[::2]
+
+
+@pytest.mark.parametrize("other", ["Acme net loss 5.2 mln", "Acme net (5.2) mln"])
+def test_a_negative_figure_conflicts_between_paraphrases_too(other):
+    rows = [{"text": text, "vector": [1.0, 0.0]} for text in ("Acme net 5.2 mln", other)]
+    settings = {"match": "semantic", "vectors": "vector"}
+    assert len(twinsift.dedupe(rows, **settings).kept) == 2
+    assert len(twinsift.dedupe(rows, **settings, conflicts=False).kept) == 1

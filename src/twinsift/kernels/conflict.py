@@ -20,8 +20,10 @@ from twinsift.kernels.facts import (
     FACT,
     FIGURE,
     LEAD,
+    MINUS_SIGN,
     NEGATION,
     SHORT,
+    STEPS,
     Facts,
     Slots,
     lead,
@@ -82,10 +84,11 @@ def _negation(facts: Facts, mine: Side, theirs: Side) -> int:
     """A word with which my stretch negates theirs, or -1. A whole added clause negates nothing."""
     extra = (mine.end - mine.start) - (theirs.end - theirs.start)
     room = 3 if theirs.start < theirs.end or mine.end < mine.stop else 1
-    balance, found = 0, -1
+    balance, found, signs = 0, -1, False
     for at in range(theirs.start, min(theirs.end, theirs.start + _READ)):
         balance -= facts.kinds[at] & NEGATION != 0
     for at in range(mine.start, min(mine.end, mine.start + _READ)):
+        signs |= facts.poles[at] & 0xFF == MINUS_SIGN
         if facts.kinds[at] & NEGATION:
             balance += 1
             opens = (
@@ -94,13 +97,26 @@ def _negation(facts: Facts, mine: Side, theirs: Side) -> int:
                 and theirs.first < theirs.start < theirs.stop
             )
             found = at if extra <= room or opens else found
-    return found if balance > 0 else -1
+    if balance > 0 and found >= 0:
+        return found
+    return added_sign(facts, mine, theirs) if signs else -1
+
+
+@step
+def _opposed(mine: int, theirs: int) -> bool:
+    """Whether two words' poles have different steps of one scale."""
+    found = False
+    for i in range(0, 32, 8):
+        for j in range(0, 32, 8):
+            x, y = mine >> i & 0xFF, theirs >> j & 0xFF
+            found |= (x >= STEPS) & (x != y) & (x ^ y < STEPS)
+    return found
 
 
 @step
 def opposites(facts: Facts, x: int, y: int) -> bool:
     """As `rises` and `falls`, or `unlikely` and `likely`."""
-    if facts.poles[x] and facts.poles[x] == facts.poles[y] ^ 1:
+    if facts.poles[x] and facts.poles[y] and _opposed(facts.poles[x], facts.poles[y]):
         return True
     if facts.stops[x] - (facts.marks[x] >> 8) < facts.stops[y] - (facts.marks[y] >> 8):
         x, y = y, x
@@ -117,12 +133,30 @@ def opposites(facts: Facts, x: int, y: int) -> bool:
 
 
 @step
+def added_sign(facts: Facts, mine: Side, theirs: Side) -> int:
+    """A word of my stretch that makes their figure negative, as in `net loss 5 cts`, or -1."""
+    values = facts.values
+    for x in range(max(mine.start, mine.first + 1), min(mine.end, mine.stop - 1)):
+        if facts.poles[x] & 0xFF == MINUS_SIGN and facts.kinds[x + 1] & FIGURE:
+            for y in range(max(theirs.start, theirs.first + 1), min(theirs.end + 1, theirs.stop)):
+                placed = values[y - 1] == values[x - 1] and values[y] == values[x + 1]
+                if placed and times(facts, mine, x) > times(facts, theirs, x):
+                    return x
+    return -1
+
+
+@step
 def _is_subject(facts: Facts, mine: Side, theirs: Side, name: int, often: int) -> bool:
     """Whether a name that they never use recurs in my text, and is no byline."""
     for at in range(max(mine.first, name - 3), name):
         if facts.values[at] == short_hash(_BY) and often < 3:
             return False
     return times(facts, mine, name) >= often and not times(facts, theirs, name)
+
+
+@step
+def _same_before(facts: Facts, a: Side, x: int, b: Side, y: int) -> bool:
+    return bool(x > a.first and y > b.first and facts.values[x - 1] == facts.values[y - 1])
 
 
 @step
@@ -155,9 +189,14 @@ def _read_change(facts: Facts, a: Side, b: Side, short: bool, title: int) -> tup
         x, y = _negation(facts, a, b), _negation(facts, b, a)
         if x >= 0 or y >= 0:
             return _NEGATION, x, y
+        in_step = a.end - a.start == b.end - b.start
         for x in range(a.start, min(a.end, a.start + 8)):
             for y in range(b.start, min(b.end, b.start + 8)):
-                if opposites(facts, x, y) and times(facts, a, x) > times(facts, b, x):
+                if not opposites(facts, x, y):
+                    continue
+                # "Sales rose and costs fell" and the reverse have the same words, in other places.
+                traded = in_step and x - a.start == y - b.start and _same_before(facts, a, x, b, y)
+                if traded or times(facts, a, x) > times(facts, b, x):
                     return _OPPOSITE, x, y
     return 0, -1, -1
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsift.arrays import Bytes, Hashes, Ints, Ints32
+from twinsift.arrays import Bytes, Codes, Hashes, Ints, Ints32
 from twinsift.kernels.characters import CASELESS, CURRENCY, DIGIT, LINK, LOWER, NUMERAL, UPPER
 from twinsift.kernels.jit import ODD, kernel, mix, signed, step
 from twinsift.kernels.machine import eight_bytes
@@ -14,6 +14,9 @@ from twinsift.kernels.words import COMMA, LOWER_CASE, MINUS, POINT, Words, decod
 
 FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON, BYLINE = 1, 2, 4, 8, 16, 32, 64, 128
 FACT = FIGURE | DATE | NAME
+CORRECTION_TAG = CORRECTION | TAG  # In the lexicon: a correction only where it is set apart.
+STEPS = 4  # The most that a scale of opposites has.
+MINUS_SIGN = 1  # The lowest byte of the poles of a word such as `minus`.
 
 SHORT = 160  # In a text of up to this many words every fact is a real part of what it says.
 LEAD = 40  # In a longer one, the figures in this many opening words are.
@@ -27,7 +30,9 @@ _BYLINE_WORDS = 14
 _T, _N, _SPACE, _PLUS, _NEW_LINE = b"tn +\n"
 _APOSTROPHES = tuple(map(ord, "'’ʼ`"))
 _ENDS_TAG = tuple(b"-:/)\xe2")  # The last starts a dash.
+_OPENS_TAG = tuple(b"-(/\x93\x94")  # The last two end a dash.
 _ZERO, _NINE = b"09"
+_OPEN, _CLOSE, _PERCENT = b"()%"
 _ORDINALS = tuple(ord(a) << 8 | ord(b) for a, b in ("st", "nd", "rd", "th"))
 _FIGURES_SLOT = np.uint64(1)
 
@@ -38,7 +43,7 @@ class Lexicon(NamedTuple):
     keys: Hashes
     values: Hashes
     kinds: Bytes
-    poles: Bytes
+    poles: Codes
 
 
 class Facts(NamedTuple):
@@ -51,8 +56,8 @@ class Facts(NamedTuple):
     values: Hashes
     """Equal for words that say the same, such as `12` and `twelve`."""
     kinds: Bytes
-    poles: Bytes
-    """0, or one end of a scale: `p` and `p ^ 1` are opposites."""
+    poles: Codes
+    """A byte for each scale of opposites that the word is on: `STEPS * scale + step`."""
     common: Bytes
     """Not 0 for articles, pronouns, prepositions and the like."""
     digests: Hashes
@@ -78,14 +83,29 @@ def lead(size: int) -> int:
 
 
 @step
-def _number_value(data: Bytes, at: int, end: int, otherwise: np.uint64) -> np.uint64:
+def _is_bracketed_amount(words: Words, at: int, first: int) -> bool:
+    """As accounts write a negative: `(5.2)`, `(1,200)`, `($5)`. `(5)` is an age or a note."""
+    data, start, stop = words.data, words.marks[at] >> 8, words.stops[at]
+    if data[stop + (data[stop] == _PERCENT)] != _CLOSE:
+        return False
+    amount = at > first and words.marks[at - 1] & CURRENCY != 0
+    for k in range(start, stop):
+        amount |= data[k] in (POINT, COMMA)
+    if at > first and words.marks[at - 1] & CURRENCY and words.stops[at - 1] == start:
+        start = words.marks[at - 1] >> 8
+    return amount and start > 0 and data[start - 1] == _OPEN
+
+
+@step
+def _number_value(data: Bytes, at: int, end: int, minus: bool, otherwise: np.uint64) -> np.uint64:
     """One value for `1,000`, `1000.0` and `1000th`: the hash of the word `1000`."""
     if end - at > 2 and (data[end - 2] | 32) << 8 | (data[end - 1] | 32) in _ORDINALS:
         end -= 2
     for zeros in (1, 2):  # But 1.000 is a thousand in German, and 3.10 a later version than 3.1.
         if end - at > zeros + 1 and data[end - zeros - 1] == POINT:
             end -= (zeros + 1) * (data[end - 1] == _ZERO == data[end - zeros])
-    value = shift = np.uint64(0)
+    minus &= data[at] != MINUS
+    value, shift = np.uint64(MINUS * minus), np.uint64(8 * minus)
     for k in range(at, end):
         byte = data[k]
         if byte == COMMA and (k + 4 == end or (k + 4 < end and data[k + 4] in (COMMA, POINT))):
@@ -112,6 +132,16 @@ def _ends_tag(words: Words, at: int) -> bool:
     return words.data[after] in _ENDS_TAG
 
 
+@step
+def _is_set_apart(words: Words, at: int) -> bool:
+    """As in `Revised - Acme`, `Acme - Revised` and `Acme (Revised)`."""
+    data, start = words.data, words.marks[at] >> 8
+    before = data[start - 1 - (data[start - 1] == _SPACE)] if start > 1 else _NEW_LINE
+    opens = before in _OPENS_TAG or before in (0, _NEW_LINE)
+    closes = _ends_tag(words, at) or data[words.stops[at]] == _NEW_LINE
+    return words.marks[at] & UPPER != 0 and opens and closes
+
+
 @kernel
 def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
     last = np.uint64(len(lexicon.keys) - 1)
@@ -127,6 +157,8 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
             while lexicon.keys[slot] != word and lexicon.keys[slot]:
                 slot = (slot + np.uint64(1)) & last
             known = lexicon.kinds[slot]
+            if known == CORRECTION_TAG:
+                known = np.uint8(CORRECTION * _is_set_apart(words, at))
             kind = known & (FIGURE | DATE | NEGATION | CORRECTION)
             named = UPPER | CASELESS * (at < any_name_end)
             kind |= NAME * ((mark & named != 0) & (kind & (FIGURE | DATE) == 0))
@@ -136,8 +168,9 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 kind = 0
             elif mark & (DIGIT | NUMERAL | CURRENCY):
                 kind = FIGURE
+                minus = _is_bracketed_amount(words, at, first)
                 out.values[at] = _number_value(
-                    words.data, mark >> 8, words.stops[at], out.values[at]
+                    words.data, mark >> 8, words.stops[at], minus, out.values[at]
                 )
             elif (
                 word == short_hash(np.uint64(_T)) and at > first and _is_contracted_not(words, at)
@@ -179,7 +212,8 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
 
 def classify(words: Words, values: Hashes, lexicon: Lexicon) -> Facts:
     """`values` are the words' hashes, or those of their stems."""
-    kinds, poles, common = np.empty((3, len(values)), np.uint8)
+    kinds, common = np.empty((2, len(values)), np.uint8)
+    poles = np.empty(len(values), np.uint32)
     digests = np.empty(len(words.offsets) - 1, np.uint64)
     data, offsets, _, marks, stops = words
     out = Facts(data, offsets, marks, stops, values.copy(), kinds, poles, common, digests)

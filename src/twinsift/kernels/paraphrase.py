@@ -10,7 +10,7 @@ import numpy as np
 
 from twinsift.arrays import Ints, Ints32
 from twinsift.kernels.characters import DIGIT, LOWER, UPPER
-from twinsift.kernels.conflict import REASONS, Side, opposites, times
+from twinsift.kernels.conflict import REASONS, Side, added_sign, opposites, times
 from twinsift.kernels.facts import DATE, FACT, FIGURE, LEAD, NAME, NEGATION, SHORT, Facts
 from twinsift.kernels.jit import kernel, step
 from twinsift.kernels.machine import eight_bytes
@@ -313,6 +313,9 @@ def _read(facts: Facts, a: Side, b: Side, short: bool, places: Ints32) -> tuple[
     (mine, x), (theirs, y) = _negations(facts, a), _negations(facts, b)
     if mine != theirs:
         return _NEGATION, x if mine > theirs else -1, y if theirs > mine else -1
+    x, y = added_sign(facts, a, b), added_sign(facts, b, a)
+    if x >= 0 or y >= 0:
+        return _NEGATION, x, y
     for x in range(a.start, a.end):
         if times(facts, a, x) > times(facts, b, x):
             for y in range(b.start, b.end):

@@ -12,18 +12,23 @@ LINK = r"""(?i:(?-u:\b)(?:(?:https?|ftp)://|www\.)[[!-~\p{Latin}\p{Cyrillic}]--[
 _NUMBER = r"(?:(?-u:\B)[-+−])?(?:(?-u:\B)\.)?\d+(?:[.,]\d+)*"
 _AGENCY = r"(?i:reuters?|ap|afp|upi|dpa|bloomberg)"
 _NAME = r"(?:\p{Lu}[\w.&'’!-]*|\w+\.\w+)"
-_PUBLISHER = rf"\s(?:[|–—]|--?)\s+{_NAME}(?: (?:of |the |& )?{_NAME}){{0,3}}"
+_DASH = r"\s(?:[|–—]|--?)\s+"
+_PUBLISHER = rf"{_DASH}{_NAME}(?: (?:of |the |& )?{_NAME}){{0,3}}"
 
 
 def _tag_patterns() -> list[tuple[str, str]]:
-    tag, correction = ("|".join(word_lists()[name].split()) for name in ("tags", "corrections"))
+    lists = word_lists()
+    tag = "|".join(lists["tags"].split())
+    correction = "|".join([*lists["corrections"].split(), *lists["correction_tags"].split()])
+    # At the end of a title a correction's mark looks like a publisher.
+    signed = rf"(?:({_DASH}(?i:{correction})(?: \w+){{0,2}})|{_PUBLISHER})"
     end = r"(?: ?\d+)?(?:-|\s*:|\s+[-–—]\s)\s*"
     # In lower case a bare hyphen makes a compound, such as "feature-length".
     tags = rf"(?:(?:{tag.upper()}){end}|(?i:{tag})(?:(?: \d+)-|(?: \d+)?(?:\s*:|\s+[-–—]\s))\s*)*"
     return [
         # A correction's mark stays, or the correction would be dropped for what it corrects.
         (rf"^\s*{tags}((?i:{correction}){end})?{tags}", "$1"),
-        (rf"^(\s*(?:\S+ +){{2}}.*?\S)\s*{_PUBLISHER}[ \t]*(\r?\n|$)", "$1$2"),
+        (rf"^(\s*(?:\S+ +){{2}}.*?\S)\s*{signed}[ \t]*(\r?\n|$)", "$1$2$3"),
         (rf"(?:\(\s*{_AGENCY}\s*\)|\n\s*{_AGENCY})\W*$", ""),
     ]
 

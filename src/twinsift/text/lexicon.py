@@ -17,6 +17,7 @@ _KINDS = {
     "dates": facts.DATE,
     "negations": facts.NEGATION,
     "corrections": facts.CORRECTION,
+    "correction_tags": facts.CORRECTION_TAG,
     "tags": facts.TAG,
     "common": facts.COMMON,
     "bylines": facts.BYLINE,
@@ -30,6 +31,16 @@ def word_lists() -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "lexicon.toml").read_text(encoding="utf-8"))
 
 
+def _poles(scales: list[list[str]], minus_signs: str) -> dict[str, int]:
+    """See `facts.Facts.poles`."""
+    poles = {word: [facts.MINUS_SIGN] for word in minus_signs.split()}
+    for number, scale in enumerate(scales, start=1):
+        for pole, step in enumerate(scale, start=facts.STEPS * number):
+            for word in step.split():
+                poles.setdefault(word, []).append(pole)
+    return {word: int.from_bytes(each, "little") for word, each in poles.items()}
+
+
 @cache
 def lexicon() -> facts.Lexicon:
     """The lists as one table of word hashes."""
@@ -37,12 +48,14 @@ def lexicon() -> facts.Lexicon:
     entries = [(group, kind, 0) for name, kind in _KINDS.items() for group in lists[name].split()]
     numbers = enumerate(lists["small_numbers"].split())
     entries += [(f"{number}|{group}", facts.FIGURE, 0) for number, group in numbers]
-    ends = enumerate((end for scale in lists["opposites"] for end in scale), start=2)
-    entries += [(word, 0, pole) for pole, end in ends for word in end.split()]
+    poles = _poles(lists["opposites"], lists["minus_signs"])
+    entries += [(word, 0, pole) for word, pole in poles.items()]
 
     spellings = [word for group, _, _ in entries for word in group.split("|")]
     hashes = iter(words.split_strings(spellings).hashes.tolist())
-    table = facts.Lexicon(*np.zeros((2, _ROOM), np.uint64), *np.zeros((2, _ROOM), np.uint8))
+    table = facts.Lexicon._make(
+        np.zeros(_ROOM, kind) for kind in (np.uint64, np.uint64, np.uint8, np.uint32)
+    )
     for group, kind, pole in entries:
         alike = [next(hashes) for _ in group.split("|")]
         for word in alike:
