@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ _DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _DEFAULT_DIGEST = "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"
 _DEFAULT_LIMIT = 256
 _DEFAULT_MARGIN = 0.02
+_DEFAULT_FILES = ("onnx/model.onnx", "tokenizer.json")
+_UNWRITABLE = (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST)
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
 
 
@@ -64,10 +67,10 @@ def _default() -> Model:
     def fetch(name: str) -> Path:
         if path := _cached(_DEFAULT_REPOSITORY, name, _DEFAULT_REVISION):
             return path
-        with _hub(_DEFAULT_REPOSITORY) as hub:
+        with _hub(_DEFAULT_REPOSITORY, _DEFAULT_REVISION) as hub:
             return Path(hub.hf_hub_download(_DEFAULT_REPOSITORY, name, revision=_DEFAULT_REVISION))
 
-    return _default_from(fetch("onnx/model.onnx"), fetch("tokenizer.json"))
+    return _default_from(*map(fetch, _DEFAULT_FILES))
 
 
 def _from_folder(folder: Path) -> Model:
@@ -141,13 +144,13 @@ def _cached(repository: str, name: str, revision: str | None = None) -> Path | N
 
 
 @contextmanager
-def _hub(repository: str) -> Iterator[Any]:
+def _hub(repository: str, revision: str | None = None) -> Iterator[Any]:
     """The hub's client once the hub answers, with its failures reduced to one line."""
     hub = _client()
     try:
         # A download retries for half a minute before it admits that there is no connection.
         with suppress(hub.errors.RemoteEntryNotFoundError):
-            url = hub.hf_hub_url(repository, "config.json")
+            url = hub.hf_hub_url(repository, "config.json", revision=revision)
             hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
         on_terminal = sys.stderr is not None and sys.stderr.isatty()
         with nullcontext() if on_terminal else hub.utils.disable_progress_bars():
@@ -155,14 +158,33 @@ def _hub(repository: str) -> Iterator[Any]:
     except Error:
         raise
     except Exception as fault:  # The client passes on the errors of its HTTP library.
-        status = getattr(getattr(fault, "response", None), "status_code", None)
-        if status in (401, 403, 404):
-            raise SettingError(
-                f"Hugging Face has no model {repository} that you may read. "
-                "Check the name, or pass a folder as --model."
-            ) from fault
-        raise SettingError(
-            f"The model {repository} is not in the Hugging Face cache and cannot be fetched into "
-            f"it. Run once with a connection, or run `hf download {repository} --local-dir DIR` "
-            "elsewhere and pass --model DIR."
-        ) from fault
+        raise SettingError(_why_not(hub, repository, fault)) from fault
+
+
+def _why_not(hub: Any, repository: str, fault: Exception) -> str:
+    status = getattr(getattr(fault, "response", None), "status_code", None)
+    if isinstance(fault, hub.errors.GatedRepoError):
+        return f"The model {repository} is gated. Accept its terms and run `hf auth login`."
+    if status in (401, 403, 404):
+        return (
+            f"Hugging Face has no model {repository} that you may read. Check the name, run "
+            "`hf auth login` if it is private, or pass a folder as --model."
+        )
+    if isinstance(fault, OSError) and fault.errno in _UNWRITABLE:
+        return (
+            f"Cannot put the model {repository} in the cache {hub.constants.HF_HUB_CACHE}: "
+            f"{fault.strerror}. Set HF_HUB_CACHE to a folder that you can write to."
+        )
+    if isinstance(fault, hub.errors.OfflineModeIsEnabled):
+        cause, mend = "HF_HUB_OFFLINE is set", "Run once without it"
+    elif status:
+        cause, mend = f"the hub answers with status {status}", "Try again later"
+    else:
+        cause, mend = "the hub cannot be reached", "Run once with a connection"
+    wanted = repository
+    if repository == _DEFAULT_REPOSITORY:  # It holds many more exports, and may change.
+        wanted += f" {' '.join(_DEFAULT_FILES)} --revision {_DEFAULT_REVISION}"
+    return (
+        f"The model {repository} is not in the Hugging Face cache, and {cause}. {mend}, or run "
+        f"`hf download {wanted} --local-dir DIR` elsewhere and pass --model DIR."
+    )
