@@ -211,6 +211,16 @@ def test_a_cache_saves_embedding_again(tmp_path: Path, embedded: list[str], copy
     assert first[0].tolist() == second[1].tolist() != quick[0].tolist()
 
 
+def test_a_cache_of_format_1_still_serves(tmp_path: Path, embedded: list[str]) -> None:
+    """Never rewrite the sample: a new format adds its own."""
+    with closing(sqlite3.connect(tmp_path / "vectors-1.sqlite")) as database:
+        database.executescript(Path(__file__).with_name("vectors_1.sql").read_text())
+    found, first = reading(TEXTS[:1], cache=tmp_path), np.arange(1)
+    np.testing.assert_allclose(found.embed(first)[0, :3], KNOWN[0], atol=1e-5)
+    assert found.screen(first)[0] @ found.embed(first)[0] > 0.99
+    assert embedded == []
+
+
 def test_a_cache_tells_models_apart_by_their_weights(tmp_path: Path) -> None:
     model = reference("all-MiniLM-L6-v2")
     before = embed(["a b"], model=model, cache=tmp_path)

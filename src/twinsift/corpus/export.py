@@ -20,7 +20,8 @@ from twinsift.errors import InputError, SettingError
 from twinsift.io import Outputs
 from twinsift.locations import S3, Place, destination
 
-_ENDING = re.compile(r"\.(mm|mtx)(\.gz)?$", re.IGNORECASE)
+# gensim and SciPy decompress only a name that ends in ".gz", in lower case.
+_ENDING = re.compile(r"\.(?i:mm|mtx)(\.gz)?$")
 
 
 @dataclass(frozen=True)
