@@ -70,3 +70,8 @@ def test_a_result_is_scored_against_the_rows_that_it_came_from():
 def test_what_cannot_be_scored_is_refused(table, truth, message):
     with pytest.raises(twinsift.InputError, match=message):
         twinsift.evaluate(table, truth)
+
+
+def test_full_width_digits_are_the_same_label():
+    found = twinsift.evaluate([{"story": each} for each in ("１", "1", "2")], ["12", "１２", "3"])
+    assert (found.clusters, found.labels, found.ari) == (2, 2, 1)

@@ -64,7 +64,7 @@ def evaluate(
     found = load(getattr(table, "table", table), Settings(text=column or "story", title="group"))
     known = found if truth is None else load(truth, Settings(text=label, id=id))
     column = column or ("group" if found.column("story") is None else "story")
-    clusters = found.read(column, "--column {}", as_label)
+    clusters = found.read(column, "--column {}", _as_name)
     labels = _labels(
         known, label, "--label {}" if truth is not None else "--truth INPUT or --label {}"
     )
@@ -84,9 +84,14 @@ def evaluate(
     return scores(_numbers(clusters.filter(labelled)), _numbers(labels.filter(labelled)))
 
 
+def _as_name(column: pl.Series) -> pl.Series:
+    """A label in which full-width digits and the like are the plain ones. An id stays as given."""
+    return as_label(column).str.normalize("NFKC")
+
+
 def _labels(known: Source, name: str, flag: str) -> pl.Series:
     bare = all(table.bare for table in known.tables)
-    return known.read("text" if bare else name, flag, as_label)
+    return known.read("text" if bare else name, flag, _as_name)
 
 
 def _joined(labels: pl.Series, ids: pl.Series, wanted: pl.Series, name: str) -> pl.Series:
