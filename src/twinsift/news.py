@@ -54,11 +54,13 @@ class Stories(Result):
 
     def feed(self, per_story: int = 5) -> pl.DataFrame:
         """Story by story, the earliest report and then the most distinct others."""
-        return self._catalogue.feed(checked_per_story(per_story))
+        return self._catalogue.feed(checked_count("per_story", per_story))
 
     def atom(self, per_story: int = 5) -> bytes:
         """The feed as an Atom document, with an entry for each story."""
-        return atom(self._catalogue.entries(checked_per_story(per_story)), self.source.name)
+        return atom(
+            self._catalogue.entries(checked_count("per_story", per_story)), self.source.name
+        )
 
     def summary(self) -> str:
         """How many stories there are and the largest, and then what `dedupe` would say."""
@@ -79,12 +81,12 @@ class Stories(Result):
         return f"Found {found} in {counted(len(self.table), 'item')}."
 
 
-def checked_per_story(value: Any) -> int:
-    """How many reports of a story a feed shows."""
+def checked_count(name: str, value: Any) -> int:
+    """How many stories, or reports of each, a feed shows."""
     try:
         return values.as_count(10**9)(value)
     except ValueError as fault:
-        raise SettingError(f"per_story {fault}.") from None
+        raise SettingError(f"{name} {fault}.") from None
 
 
 def stories(data: Any = None, **settings: Any) -> Stories:

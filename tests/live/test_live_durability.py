@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 
@@ -84,3 +85,19 @@ def test_a_full_disk_refuses_the_batch_whole_and_the_index_goes_on(open_index, t
     assert len(index) == writer.SIZE * len(acknowledged) > 0
     index.add(writer.batch(len(acknowledged)))
     assert_whole(tmp_path / "index.db", range(len(acknowledged) + 1))
+
+
+def test_opening_and_a_long_query_wait_for_another_writer(tmp_path):
+    """SQLite's own timeout covers neither the switch to its log nor a reader's first write."""
+    path = tmp_path / "index.db"
+    with closing(sqlite3.connect(path, isolation_level=None, check_same_thread=False)) as rival:
+
+        def hold():
+            rival.execute("BEGIN IMMEDIATE")
+            threading.Timer(0.3, rival.rollback).start()
+
+        hold()
+        with twinsift.Index(path, match="exact", window="1h") as index:
+            index.add(["blue owl"])
+            hold()
+            assert index.query(["red fox"] * 2001)["keep"].sum() == 1

@@ -248,3 +248,29 @@ def test_the_flags_are_declared_without_heavy_imports():
         "import sys, twinsift.cli as c; c.parser(); print({'fastapi', 'polars'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_wrong_parameter_or_method_is_named_in_one_line(service):
+    for path, name in [("/feed?per_story=0", '"per_story"'), ("/groups/x", '"id"')]:
+        answer = service.get(path)
+        assert answer.status_code == 422 and answer.json()["detail"].startswith(name)
+    answer = service.post("/items/a")
+    assert (answer.status_code, answer.headers["allow"]) == (405, "DELETE, GET, HEAD")
+
+
+def test_items_that_share_no_fields_cannot_fill_the_memory(service):
+    answer = service.post("/items", json=[{"text": "a", f"k{at}": 1} for at in range(20_000)])
+    assert answer.status_code == 422 and "20,001 different fields" in answer.json()["detail"]
+
+
+def test_an_id_of_null_is_no_id(service):
+    [row] = service.post("/query", json=[{"id": None, "text": "a nameless fox"}]).json()
+    assert type(row["id"]) is int
+
+
+def test_atom_dates_undated_items_by_their_arrival_and_escapes_links(service):
+    service.add({"id": "iri", "title": "A lone stork", "url": "https://a.example/é|{5%}%20"})
+    feed = ElementTree.fromstring(service.get("/feed?format=atom&limit=100000").content)
+    [entry] = [e for e in feed.findall("{*}entry") if e.findtext("{*}title") == "A lone stork"]
+    assert entry.find("{*}link").get("href") == "https://a.example/é%7C%7B5%25%7D%20"
+    assert feed.findtext("{*}updated") >= entry.findtext("{*}updated") > "2020"

@@ -8,7 +8,7 @@ from running import Redis, Service, until
 
 import twinsift
 from twinsift.service.options import Options
-from twinsift.service.streams import Publisher
+from twinsift.service.streams import Publisher, connect
 
 ITEMS = "twinsift:items"
 
@@ -85,7 +85,22 @@ def test_events_that_the_index_has_dropped_are_a_gap(redis, tmp_path):
         for _ in range(2):
             index.remove(index.add([{"id": at, "text": "fox"} for at in range(1200)])["id"])
         oldest, newest = index.events()[0]["cursor"], index.cursor
-        Publisher(redis.client, index, Options()).step()
+        Publisher(connect(redis.url), index, Options()).step()
     events = redis.stream("events")
     assert events[0] == {"cursor": str(oldest - 1), "type": "gap"}
     assert [int(event["cursor"]) for event in events[1:]] == [*range(oldest, newest + 1)]
+
+
+def test_a_deleted_message_is_told_and_a_key_of_another_type_loses_nothing(redis, tmp_path):
+    names = [redis.client.xadd(ITEMS, each) for each in ({"text": "a"}, {"text": "b"}, {"c": "d"})]
+    redis.client.xgroup_create(ITEMS, "twinsift", "0")
+    redis.client.xreadgroup("twinsift", "dead", {ITEMS: ">"})
+    redis.client.xdel(ITEMS, names[0])
+    redis.client.mset({"twinsift:events": "taken", "twinsift:rejected": "taken"})
+    with Service(tmp_path, "--redis", redis.url) as service:
+        until(lambda: service.get("/health").json()["failing"] == ["redis", "events"])
+        redis.client.delete("twinsift:events", "twinsift:rejected")
+        until(lambda: redis.is_done() and redis.stream("events"))
+        assert "deleted before they were acknowledged: 1." in service.log
+    assert [each["twinsift:message"] for each in redis.stream("rejected")] == names[2:]
+    assert [each["id"] for each in redis.stream("events")] == [f"redis:{names[1]}"]

@@ -51,14 +51,14 @@ def run(flags: dict[str, Any]) -> None:
     is_atom = feed is not None and feed.suffix.lower() in _ATOM
 
     from twinsift.io.formats import format_of
-    from twinsift.news import checked_per_story, read_and_run
+    from twinsift.news import checked_count, read_and_run
 
     if feed and not is_atom and not format_of(Path(str(feed))):
         raise SettingError(
             f"--feed cannot write {feed}. Use .atom or .xml for a feed reader, or a table's "
             "extension, such as .csv, .jsonl or .parquet."
         )
-    per_story = checked_per_story(asked)
+    per_story = checked_count("per_story", asked)
     with job.outputs(untabled=["feed"] * is_atom) as outputs:
         news = read_and_run(job.inputs, job.settings)
         if feed and is_atom:

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 import polars as pl
 
-from twinsift.errors import SettingError
 from twinsift.io import Outputs
 from twinsift.io.cells import as_label, column_of
 from twinsift.io.marks import read_marks
@@ -22,9 +21,9 @@ from twinsift.live.intake import Batch
 from twinsift.live.remembered import embeds, settled
 from twinsift.live.store import LISTED, Store, StoreError, listed
 from twinsift.locations import S3, destination
-from twinsift.news import checked_per_story
+from twinsift.news import checked_count
 from twinsift.settings import Settings
-from twinsift.settings.values import as_count, several
+from twinsift.settings.values import several
 
 __all__ = ["Batch", "CursorError", "Index", "StoreError"]
 
@@ -179,13 +178,13 @@ class Index:
 
     def feed(self, per_story: int = 5, limit: int | None = None) -> pl.DataFrame:
         """For so many stories, the earliest live report and then the most distinct others."""
-        return self._snapshot().feed(checked_per_story(per_story), _limit(limit))
+        return self._snapshot().feed(checked_count("per_story", per_story), _limit(limit))
 
     def atom(self, per_story: int = 5, limit: int | None = None) -> bytes:
         """The feed as an Atom document. An entry keeps its id for the life of its story."""
         with self._engine.reading():
             names = self._store.path.name, self._store.get("token")
-        return self._snapshot().atom(checked_per_story(per_story), _limit(limit), *names)
+        return self._snapshot().atom(checked_count("per_story", per_story), _limit(limit), *names)
 
     def story(self, story_id: int) -> pl.DataFrame:
         """The live and the latest expired items of a story, or of the one that it was merged into.
@@ -253,10 +252,7 @@ def _names(ids: Any) -> list[str]:
 
 
 def _limit(value: Any) -> int | None:
-    try:
-        return None if value is None else as_count(10**9)(value)
-    except ValueError as fault:
-        raise SettingError(f"limit {fault}.") from None
+    return None if value is None else checked_count("limit", value)
 
 
 def _number(value: Any) -> int:

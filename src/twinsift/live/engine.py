@@ -131,7 +131,13 @@ class Engine:
 
     def take(self, rows: pl.DataFrame, *, keep: bool) -> pl.DataFrame:
         """Add rows in one transaction, or only say how they would stand."""
-        with self.writing(keep=keep, locked=keep) as state:
+        # A query of several changes writes too. SQLite waits for another writer only at the start
+        # of a transaction, and fails at once when a reader starts to write.
+        locked = keep
+        if not keep and self._window and len(rows) > 1:
+            with self.reading() as state:
+                locked = len(self._edges(rows, state)) > 2
+        with self.writing(keep=keep, locked=locked) as state:
             edges = self._edges(rows, state)
             write = keep or len(edges) > 2
             self._check_vectors(rows, write)

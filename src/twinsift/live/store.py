@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import secrets
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -70,14 +71,28 @@ class Store:
             )
             try:
                 self._check()
-                self.run("PRAGMA journal_mode = WAL")
+                self._start_log()
                 # The log is flushed at every commit, so that one survives a power cut.
                 self.run("PRAGMA synchronous = FULL")
+                self.run("PRAGMA fullfsync = ON")  # On macOS, a plain fsync stops at the drive.
                 self.run(f"PRAGMA journal_size_limit = {2**26}")
                 self.run("PRAGMA cache_size = -32000")
             except BaseException:
                 self._database.close()
                 raise
+
+    def _start_log(self) -> None:
+        """SQLite does not wait for this lock, which two that make one file at once both want."""
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                self.run("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as fault:
+                busy = fault.sqlite_errorcode & 255 == sqlite3.SQLITE_BUSY
+                if not busy or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.01)
 
     def _check(self) -> None:
         owner, version, tables = self.run(

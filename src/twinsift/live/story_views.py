@@ -25,7 +25,8 @@ from twinsift.story.evidence import Weights
 from twinsift.story.reports import Reports, span_of
 from twinsift.story.terms import read_terms
 
-_READ = ("seq", "owner", "id", "is_int", "title", "headline", "text", "url", "source", "published")
+_READ = ["seq", "owner", "id", "is_int", "title", "headline", "text", "url", "source"]
+_READ += ["published", "arrived"]
 _TIME = pl.Datetime("us", "UTC")
 
 
@@ -109,4 +110,7 @@ class Snapshot:
         """An entry's id follows its `origin`, which here is no item: those expire."""
         nothing = (pl.lit(None, pl.String).alias(name) for name in ("title", "text", "published"))
         origin = pl.struct(*nothing, url=pl.lit(f"{token} ") + pl.col("story").cast(pl.String))
-        return atom(self.feed(per_story, limit).with_columns(origin=origin), name)
+        reports = self.rows.filter(pl.col("owner").is_null())
+        came = reports.group_by("story").agg(pl.col("arrived").max().cast(_TIME))
+        feed = self.feed(per_story, limit).with_columns(origin=origin)
+        return atom(feed.join(came, "story", "left", maintain_order="left"), name, token)

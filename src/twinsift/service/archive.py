@@ -16,6 +16,7 @@ from twinsift.live import Batch, Index, StoreError
 from twinsift.service.notes import Notes
 
 _BYTES_A_WRITE = 200_000_000
+_NEWEST = "SELECT max(number) FROM articles"
 
 
 class Archive:
@@ -40,20 +41,20 @@ class Archive:
         # Undated ones go under the day that they came: one file of them all would grow for ever.
         day = pl.col("published").fill_null(time.time_ns() // 1000).cast(pl.Datetime("us", "UTC"))
         rows = pl.concat(batch.rows.select("id", "title", "text", day) for batch in batches)
-        query = "INSERT INTO articles (rows) VALUES (?) RETURNING number"
+        packed = rows.write_ipc(None, compression="lz4").getvalue()
         with self._adding:
-            [(number,)] = self._notes.run(query, rows.write_ipc(None, compression="lz4").getvalue())
+            self._notes.run("INSERT INTO articles (rows) VALUES (?)", packed)
             try:
                 return self._index.add_all(batches)
             except BaseException:
                 with suppress(StoreError):
-                    self._notes.run("DELETE FROM articles WHERE number = ?", number)
+                    self._notes.run(f"DELETE FROM articles WHERE number = ({_NEWEST})")
                 raise
 
     def write(self) -> None:
         """The store passes over what it has, so a write that was cut short can be done again."""
         with self._adding:
-            [(newest,)] = self._notes.run("SELECT max(number) FROM articles")
+            [(newest,)] = self._notes.run(_NEWEST)
         sizes = "SELECT number, sum(length(rows)) OVER (ORDER BY number) - length(rows) AS ahead"
         part = f"SELECT number FROM ({sizes} FROM articles WHERE number <= ?) WHERE ahead < ?"
         query = f"SELECT number, rows FROM articles WHERE number IN ({part}) ORDER BY number"

@@ -15,11 +15,13 @@ from twinsift.io.records import parse_json
 from twinsift.io.table import Found, fold, quoted
 from twinsift.io.writers import json_lines
 from twinsift.live import Batch, Index
+from twinsift.live.rows import column_name
 from twinsift.settings import Settings
 
 Item = dict[str, Any]
 _ROW = re.compile(r"the input row (\d+) \(counting from 0\),? ")
 _CONTENT = ("text", "title", "html", "url", "image")
+_MOST_GAPS = 5_000_000
 
 
 class ItemError(InputError):
@@ -30,11 +32,6 @@ class ItemError(InputError):
         named = "" if given is None else f", id {quoted([given])}"
         super().__init__(f"Item {at} (counting from 0{named}): {problem}")
         self.at = at
-
-
-def column(settings: Settings, role: str) -> str:
-    """The name of the field that plays this part, such as "time"."""
-    return getattr(settings, role) or role.replace("time", "published")
 
 
 def array_in(data: bytes) -> list[Any]:
@@ -67,20 +64,28 @@ def checked(index: Index, values: list[Any], *, private: bool = False) -> Batch:
 
 def _items(values: list[Any], settings: Settings) -> list[Item]:
     # The library would look a bare string up on the disk, and say if it is a file.
-    items = [{column(settings, "text"): each} if type(each) is str else each for each in values]
+    items = [
+        {column_name(settings, "text"): each} if type(each) is str else each for each in values
+    ]
     for at, item in enumerate(items):
         if type(item) is not dict:
             raise ItemError(items, at, f"{quoted([item])} is no item. Send an object or a string.")
     keys = {key: fold(key) for key in set(chain.from_iterable(items))}
+    # A table has a cell for each item and field, so a small body could ask for gigabytes.
+    if len(items) * len(keys) > _MOST_GAPS + sum(map(len, items)):
+        raise InputError(
+            f"These {len(items):,} items have {len(keys):,} different fields. Send fewer items at "
+            "a time, or put their own fields into one object."
+        )
 
     def spellings(*roles: str) -> set[str]:
-        names = {fold(column(settings, role)) for role in roles}
+        names = {fold(column_name(settings, role)) for role in roles}
         return {key for key, folded in keys.items() if folded in names}
 
     content = spellings(*_CONTENT, *["vectors"] * bool(settings.vectors))
     for at, item in enumerate(items):
         if content.isdisjoint(item):
-            fields = quoted([column(settings, role) for role in _CONTENT])
+            fields = quoted([column_name(settings, role) for role in _CONTENT])
             raise ItemError(items, at, f"it has nothing to compare. Give it one of {fields}.")
     for names, refused, mend in (
         (spellings("id"), (dict, list, bool, float), "a string or a whole number"),
@@ -92,9 +97,8 @@ def _items(values: list[Any], settings: Settings) -> list[Item]:
                     raise ItemError(items, at, f"{quoted([key])} must be {mend}.")
     for key in spellings("id"):
         for at, item in enumerate(items):
-            # SQLite's JSON ends a string there, so the index could never find the item again.
-            if type(given := item.get(key)) is str and "\0" in given:
-                raise ItemError(items, at, "its id has a NUL character. Leave that out.")
+            if item.get(key, "") is None:  # Clients made from the schema send a missing id so.
+                items[at] = {name: value for name, value in item.items() if name != key}
     return items
 
 

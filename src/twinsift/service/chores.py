@@ -25,6 +25,8 @@ class Chore:
     """Seconds after a step that failed."""
     at_exit: bool = False
     """Whether it takes a last step once the buffer is drained."""
+    rest: Callable[[], float] = lambda: 0
+    """The seconds to wait at least, which the last step may have learnt."""
     fault: str | None = None
 
     def attempt(self) -> None:
@@ -78,4 +80,5 @@ class Chores:
     def _run(self, chore: Chore) -> None:
         while not self._stop.is_set():
             chore.attempt()
-            self._stop.wait(min(chore.retry if chore.fault else chore.every, threading.TIMEOUT_MAX))
+            wait = max(chore.retry if chore.fault else chore.every, chore.rest())
+            self._stop.wait(min(wait, threading.TIMEOUT_MAX))

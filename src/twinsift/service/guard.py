@@ -61,9 +61,6 @@ class Guard:
             return refusal
         if not reads and headers.get("origin", f"//{host}").partition("//")[2] != host:
             return _no(403, "A page of another origin cannot write here.")
-        kind = headers.get("content-type", "").partition(";")[0].strip().lower()
-        if scope["method"] == "POST" and kind != "application/json":
-            return _no(415, "Send JSON, with Content-Type: application/json.")
         return None
 
     def _is_own(self, host: str) -> bool:

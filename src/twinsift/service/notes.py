@@ -13,7 +13,10 @@ from typing import Any
 
 from twinsift.live import StoreError
 
+# With less than EXTRA, a power cut can bring the journal back and undo the last commit.
 _TABLES = """
+PRAGMA synchronous = EXTRA;
+PRAGMA fullfsync = ON;
 CREATE TABLE IF NOT EXISTS feeds (key TEXT PRIMARY KEY, memory TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS articles (number INTEGER PRIMARY KEY AUTOINCREMENT, rows BLOB NOT NULL);
 """

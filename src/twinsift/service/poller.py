@@ -17,8 +17,10 @@ from twinsift.io.web.client import Client
 from twinsift.io.web.feeds import read_feed
 from twinsift.io.web.response import Response
 from twinsift.live import Index
-from twinsift.service.bodies import Item, checked, column
+from twinsift.live.rows import column_name
+from twinsift.service.bodies import Item, checked
 from twinsift.service.buffer import Buffer
+from twinsift.service.caching import rest_asked
 from twinsift.service.notes import Notes
 
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
@@ -34,13 +36,20 @@ class Feed:
         # The query of a private feed is often its password, and stays out of ids and logs.
         parts = urlsplit(url)
         self._key, self._name = _digest(url), parts.netloc + parts.path
+        self._rest = 0.0
+
+    def rest(self) -> float:
+        """The seconds for which the server asked not to be polled, at the last poll."""
+        return self._rest
 
     def poll(self) -> None:
+        self._rest = 0
         found = self._notes.run("SELECT memory FROM feeds WHERE key = ?", self._key)
         conditions, seen = json.loads(found[0][0] if found else "[{}, {}]")
         with _FETCHING, Client(self._index.settings) as client:
             private = client.trusts(self._url)
-            response = client.follow(self._url, private, conditions)[-1]
+            hops = client.follow(self._url, private, conditions)
+        response, self._rest = hops[-1], rest_asked(hops)
         if response.status == 304:
             return
         if response.failure:
@@ -51,7 +60,7 @@ class Feed:
         live = {*self._index.table(changed)["id"]} if changed else set()
         if news := [entry for name, entry in entries.items() if name not in seen or name in live]:
             # A date in the future is a wrong time zone, and would hurry the whole window along.
-            dates, present = column(self._index.settings, "time"), datetime.now(UTC)
+            dates, present = column_name(self._index.settings, "time"), datetime.now(UTC)
             news = [entry | {dates: entry[dates] and min(entry[dates], present)} for entry in news]
             self._buffer.put(checked(self._index, news, private=private)).result()
         seen = {name: each for name, each in seen.items() if each[1] > now - _REMEMBERED_SECONDS}
@@ -77,7 +86,7 @@ class Feed:
         ordered = [*reversed(entries.values())]  # Feeds list the newest first, dated or not.
         ordered.sort(key=lambda entry: (not entry["time"], entry["time"] or 0))
         settings = self._index.settings
-        return {e["id"]: {column(settings, role): e[role] for role in e} for e in ordered}
+        return {e["id"]: {column_name(settings, role): e[role] for role in e} for e in ordered}
 
 
 def _digest(value: Any) -> str:

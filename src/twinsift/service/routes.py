@@ -11,10 +11,12 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client.exposition import choose_encoder
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from twinsift.errors import Error, InputError
 from twinsift.io.cells import to_json
@@ -58,6 +60,8 @@ def application(
     app.add_middleware(metrics.middleware)
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, _answering(status))
+    app.exception_handler(RequestValidationError)(_wrong_parameter)
+    app.add_exception_handler(405, _wrong_method)
     _items(app, index, buffer)
     _stories(app, index)
     _running(app, index, chores, metrics)
@@ -71,7 +75,7 @@ def _items(app: FastAPI, index: Index, buffer: Buffer) -> None:
     @app.post("/items", responses=faults(413, 415, 429), **rows)
     async def add(request: Request) -> Response:
         """Store items, all or none. The answer comes once they are on disk."""
-        body = await request.body()
+        body = await _body(request)
         if not (items := await run_in_threadpool(array_in, body)):
             return _json([])
         with buffer.room(max(len(items), len(body) // _BYTES_A_PLACE)):
@@ -123,7 +127,8 @@ def _items(app: FastAPI, index: Index, buffer: Buffer) -> None:
         """Remember pairs of ids as "not duplicates", and part those that share a group."""
         pairs = array_in(body)
         for at, pair in enumerate(pairs):
-            if type(pair) is not list or len(pair) != 2 or {*map(type, pair)} - {str, int}:
+            is_pair = type(pair) is list and len(pair) == 2 and {*map(type, pair)} <= {str, int}
+            if not is_pair or not all(str(each).strip() for each in pair):
                 raise InputError(f'Pair {at} (counting from 0) must be two ids, as in ["a", "b"].')
         if pairs:
             index.mark(pairs)
@@ -187,6 +192,9 @@ def _running(app: FastAPI, index: Index, chores: Chores, metrics: Metrics) -> No
 
 
 async def _body(request: Request) -> bytes:
+    """A browser sends other types to any origin without asking first."""
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _JSON:
+        raise HTTPException(415, "Send JSON, with Content-Type: application/json.")
     return await request.body()
 
 
@@ -216,6 +224,22 @@ def _answering(status: int) -> Callable[[Request, Exception], Response]:
         return response
 
     return answer
+
+
+def _wrong_parameter(_: Request, fault: RequestValidationError) -> Response:
+    """In the shape of every other fault, where FastAPI's own `detail` is a list."""
+    said = (f"{quoted([each['loc'][-1]])} is wrong: {each['msg']}." for each in fault.errors())
+    return _json({"detail": " ".join(said)}, 422)
+
+
+def _wrong_method(request: Request, _: Exception) -> Response:
+    """Starlette would name the methods of only the first route with this path."""
+    routes = (each for each in request.app.routes if each.matches(request.scope)[0] != Match.NONE)
+    methods = {method for each in routes for method in each.methods}
+    allowed = ", ".join(sorted(methods | ({"HEAD"} if "GET" in methods else set())))
+    response = _json({"detail": f"This path takes no {request.method}. Use {allowed}."}, 405)
+    response.headers["Allow"] = allowed
+    return response
 
 
 def _tagged(request: Request, content: bytes, kind: str) -> Response:

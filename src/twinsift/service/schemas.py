@@ -30,7 +30,8 @@ class Item(_Open):
     image: str | None = Field(None, examples=[None])
     """A data URI, or the public URL of a picture."""
     published: datetime | None = None
-    source: str | None = Field(None, examples=["Example News"])
+    source: Any = Field(None, examples=["Example News"])
+    """Its publisher. Any value is read as its text."""
 
 
 class Row(_Open):
@@ -149,7 +150,11 @@ _FAULTS = {
 
 
 def faults(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {each: {"model": Fault, "description": _FAULTS[each]} for each in (*statuses, 422, 503)}
+    plain: dict[int, Any] = {413: {"content": {"text/plain": {}}}}  # Starlette's own answer.
+    return {
+        each: {"model": Fault, "description": _FAULTS[each], **plain.get(each, {})}
+        for each in (*statuses, 422, 503)
+    }
 
 
 def _body(entry: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -48,8 +49,8 @@ def serve(db: Path, options: Options, settings: dict[str, Any]) -> None:
         buffer = Buffer(metrics.counting((archive or index).add_all), options)
         if feeds and not index.cursor:  # The notes may be those of an index that was deleted.
             notes.run("DELETE FROM feeds")
-        every = options.feeds_every
-        jobs = [Chore("feeds", Feed(url, index, buffer, notes).poll, every, every) for url in feeds]
+        every, polled = options.feeds_every, (Feed(url, index, buffer, notes) for url in feeds)
+        jobs = [Chore("feeds", feed.poll, every, every, rest=feed.rest) for feed in polled]
         if window := index.settings.window:
             jobs += [Chore("expiry", index.expire, min(max(window.total_seconds() / 20, 0.1), 60))]
         if archive:
@@ -64,7 +65,7 @@ def serve(db: Path, options: Options, settings: dict[str, Any]) -> None:
         app = application(index, buffer, chores, metrics, options, token)
         server = _Server(app, options.host, [chores.stop, buffer.hurry])
         _warm(index)
-        # uvicorn raises its signal again once it has stopped, which would cut the last writes off.
+        # uvicorn puts the former handlers back once it has stopped, before the last writes.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, server.handle_exit)
         with buffer, chores:
@@ -89,6 +90,10 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         for each in sockets or ():
             log.info("Serving at http://%s:%d/", self._host, each.getsockname()[1])
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """At a second Ctrl-C, uvicorn would answer 500 to writes that are stored all the same."""
+        self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         for call in self._on_stop:

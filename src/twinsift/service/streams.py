@@ -13,8 +13,10 @@ from redis.retry import Retry
 from twinsift.errors import Error, InputError, SettingError
 from twinsift.io.table import fold
 from twinsift.live import CursorError, Index, StoreError
-from twinsift.service.bodies import Item, checked, column, values_in
+from twinsift.live.rows import column_name
+from twinsift.service.bodies import Item, checked, values_in
 from twinsift.service.buffer import Buffer
+from twinsift.service.chores import log
 from twinsift.service.options import Options
 
 Message = tuple[bytes, dict[bytes, bytes]]
@@ -38,6 +40,18 @@ def _faults() -> Iterator[None]:
         yield
     except redis.RedisError as fault:
         raise Error(f"{str(fault).rstrip('.')}. Trying again.") from None
+
+
+def _transaction(client: Any, stream: str) -> Any:
+    """One that adds to this stream. Redis would run its other commands though the adds fail."""
+    if client.type(stream) not in (b"stream", b"none"):
+        raise Error(f"The key {stream} is no stream. Delete it, or pass --redis-prefix.")
+    return client.pipeline(transaction=True)
+
+
+def _tell_deleted(count: int) -> None:
+    if count:
+        log.warning("redis: Messages deleted before they were acknowledged: %d.", count)
 
 
 class Consumer:
@@ -68,11 +82,15 @@ class Consumer:
                 raise
         start = None
         while start != b"0-0":
-            start, messages, *_ = self._redis.xautoclaim(
+            start, _, *deleted = self._redis.xautoclaim(
                 self._items, _GROUP, _GROUP, 0, start or "0-0", self._count
             )
-            # Before Redis 7, a message that was deleted meanwhile comes without fields.
-            if found := [message for message in messages if message[1]]:
+            _tell_deleted(sum(map(len, deleted)))
+        # Before Redis 7, a deleted message stays pending, and only this read gives its id.
+        while own := self._redis.xreadgroup(_GROUP, _GROUP, {self._items: "0"}, self._count)[0][1]:
+            if gone := [name for name, fields in own if not fields]:
+                _tell_deleted(self._redis.xack(self._items, _GROUP, *gone))
+            if found := [message for message in own if message[1]]:
                 self._take(found)
 
     def _take(self, messages: list[Message]) -> None:
@@ -97,7 +115,7 @@ class Consumer:
                 raise InputError('The field "item" must be one JSON object.')
         else:
             item = {key.decode(): value.decode() for key, value in fields.items()}
-        key = column(self._index.settings, "id")
+        key = column_name(self._index.settings, "id")
         given = [item.pop(each) for each in [*item] if fold(each) == fold(key)]
         given = [each for each in given if each is not None and str(each).strip()]
         # A message keeps its own id when it is delivered again; a number from the index would not.
@@ -106,7 +124,7 @@ class Consumer:
     def _set_aside(self, message: Message, fault: Exception) -> None:
         name, fields = message
         why = {b"twinsift:message": name, b"twinsift:error": str(fault).encode(errors="replace")}
-        both = self._redis.pipeline(transaction=True)
+        both = _transaction(self._redis, self._rejected)
         both.xadd(self._rejected, fields | why).xack(self._items, _GROUP, name).execute()
 
 
@@ -122,7 +140,7 @@ class Publisher:
         newest, after = self._index.cursor, int(self._redis.get(self._cursor) or 0)
         after = after if after <= newest else 0  # Else it was another index's.
         while after < newest and (events := self._after(after)):
-            after, together = events[-1]["cursor"], self._redis.pipeline(transaction=True)
+            after, together = events[-1]["cursor"], _transaction(self._redis, self._events)
             for event in events:
                 together.xadd(self._events, event, maxlen=_MOST_EVENTS)
             together.set(self._cursor, after).execute()

@@ -9,23 +9,28 @@ from datetime import UTC, datetime
 from html import escape
 from itertools import groupby
 from typing import Any
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import polars as pl
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _WEB = re.compile(r"https?://\S+", re.IGNORECASE)
+_NOT_IRI = re.compile(r'[<>"{}|\\^`\x7f-\x9f]|%(?![0-9A-Fa-f]{2})')
 _UNDATED = datetime(1970, 1, 1, tzinfo=UTC)  # Atom requires a date, and the clock's would change.
 _SUMMARY = 300
 
 
-def atom(feed: pl.DataFrame, name: str) -> bytes:
-    """`feed` is `Catalogue.entries`, and `name` tells this feed from others.
+def atom(feed: pl.DataFrame, name: str, token: str | None = None) -> bytes:
+    """`feed` is `Catalogue.entries`, and `token`, or else `name`, tells this feed from others.
 
     Without the column `origin`, an entry's id follows its lead, and changes if that is corrected.
+    The column `arrived` dates the entries of undated items.
     """
     root = ElementTree.Element("feed", xmlns="http://www.w3.org/2005/Atom")
-    _head(root, f"Stories in {name}", name, feed["published"].to_list())
+    updated = feed["published"].fill_null(feed.get_column("arrived", default=feed["published"]))
+    feed = feed.with_columns(updated=updated)
+    _head(root, f"Stories in {name}", token or name, updated.to_list())
     _add(_add(root, "author"), "name", "twinsift")
     rows = feed.with_columns(pl.col("text").str.slice(0, _SUMMARY + 1)).iter_rows(named=True)
     uses = Counter[str]()
@@ -39,7 +44,7 @@ def atom(feed: pl.DataFrame, name: str) -> bytes:
         # Story and row numbers change from run to run, and a reader would show the story again.
         key = repr([str(first[field]) for field in ("url", "title", "text", "published")])
         uses[key] += 1
-        times = [row["published"] for row in shown]
+        times = [row["updated"] for row in shown]
         _head(entry, lead["headline"] or "Untitled", f"{key}{uses[key]}", times)
         if lead["published"]:
             _add(entry, "published", lead["published"].isoformat())
@@ -74,7 +79,9 @@ def _says_anything(row: dict[str, Any]) -> bool:
 
 def _link(row: dict[str, Any]) -> str | None:
     url = (row["url"] or "").strip()
-    return url if _WEB.fullmatch(url) and not _NOT_XML.search(url) else None
+    if not _WEB.fullmatch(url) or _NOT_XML.search(url):
+        return None
+    return _NOT_IRI.sub(lambda found: quote(found[0]), url)
 
 
 def _item(row: dict[str, Any]) -> str:
