@@ -6,17 +6,6 @@ from twinsift.settings import Settings
 
 
 @pytest.fixture
-def save(tmp_path):
-    def save(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
-@pytest.fixture
 def read():
     def read(data, reference=False, **given):
         settings = Settings().update(given)

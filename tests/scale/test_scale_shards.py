@@ -16,7 +16,6 @@ import polars as pl
 import pyarrow
 import pyarrow.parquet as pq
 import pytest
-from corpus.conftest import objects, s3, seaweed  # noqa: F401
 
 from twinsift.errors import InputError
 from twinsift.io import Outputs, formats, lines, load
