@@ -9,6 +9,8 @@ from sites import article, redirect, reply
 
 import twinsift
 from twinsift.io import load
+from twinsift.io.web.client import _wait_asked
+from twinsift.io.web.response import Response
 from twinsift.settings import Settings
 
 
@@ -119,6 +121,40 @@ def test_robots_txt_is_obeyed_for_links_and_redirects(serve, crawl):
         ("/no/a", "/in", "/no/b"), "blocked by robots.txt"
     )
     assert not {"/no/a", "/no/b"} & {*site.asked}
+
+
+@pytest.mark.parametrize(
+    ("agent", "ours"), [("TwinSift/1.0", True), ("twin", False), ("twinsift-news", False)]
+)
+def test_a_group_of_robots_txt_names_the_whole_product_token(serve, crawl, agent, ours):
+    rules = reply(f"User-agent: *\rDisallow: /all\r\rUser-agent: {agent}\rDisallow: /named\r")
+    site = serve({"/robots.txt": rules, "*": article("fox", "/all", "/named")})
+    assert list(notes(crawl(site)[0])) == ["/named" if ours else "/all"]
+
+
+def test_the_whole_lines_at_the_start_of_an_endless_robots_txt_count(serve, crawl):
+    start = b"User-agent: *\nDisallow: /a\n#".ljust(2**19 - len("\nDisallow: /"))
+    rules = itertools.chain([start, b"\nDisallow: /b\n"], itertools.repeat(b"#" * 2**16))
+    site = serve({"/robots.txt": reply(rules), "*": article("fox", "/a", "/b")})
+    assert notes(crawl(site)[0]) == {"/a": "blocked by robots.txt"}
+
+
+def test_headers_are_read_as_http_has_them(serve, crawl):
+    status, headers, body = reply(article("fox"))
+    pages = {
+        "/packed": reply(gzip.compress(body.encode()), content_encoding="X-Gzip"),
+        "/twice": (status, headers | {"Content-Type": "text/html"}, body),
+        "/moved": (301, {"location": "/twice", "Location": "/twice"}, ""),
+        "/refresh": reply("<p>Moved", refresh="0; url=/twice"),
+    }
+    rows, _ = crawl(serve(pages | {"/": article("home", *pages)}))
+    assert [rows[path]["title"] for path in ("/packed", "/twice", "/moved")] == ["fox"] * 3
+    assert rows["/refresh"]["redirect"] == rows["/twice"]["url"]
+
+
+def test_a_date_to_retry_after_is_read_on_the_servers_clock():
+    stamps = {"date": "Mon, 01 Jan 2001 10:00:00 GMT", "retry-after": "Mon Jan  1 10:00:07 2001"}
+    assert _wait_asked(Response("http://shop.test/", 503, stamps), 0) == 7
 
 
 def test_a_forbidden_robots_txt_allows_all_and_a_failing_one_nothing(serve, crawl, refusal):

@@ -27,17 +27,6 @@ ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>Log</title><entry><id
 </entry></feed>"""
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
 def sitemap(*urls, root="urlset", entry="url"):
     entries = "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls)
     return f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'
@@ -187,6 +176,27 @@ def test_a_sitemap_index_leads_to_packed_text_and_malformed_sitemaps(serve, read
     rows, remarks = read(f"{at}/map", under=at, max_pages=1)
     assert list(rows) == ["/a"]
     assert remarks[-1].endswith("Raise --max-pages.")
+
+
+def test_a_sitemap_may_be_six_times_as_large_as_a_page(serve, read, refusal):
+    site = serve({"/a": article("fox")})
+    for size in (5, 7):
+        body = sitemap(site.url + "/a") + " " * size * 10**6
+        site.pages[f"/{size}.xml"] = reply(body, content_type="text/xml")
+    assert list(read(site.url + "/5.xml", site.url, max_megabytes=1)[0]) == ["/a"]
+    assert "over 6 MB" in refusal(site.url + "/7.xml", max_megabytes=1)
+
+
+@pytest.mark.parametrize("encoding", [b"u\xebf-8", b"utf\0-8"])
+def test_a_declared_encoding_that_is_no_name_is_disregarded(save, read, encoding):
+    rows, _ = read(save("a.rss", RSS.encode().replace(b"{}", encoding)))
+    assert rows["7"]["title"] == "Café opens"
+
+
+def test_a_garbled_header_does_not_cost_an_archive_its_page(save, read):
+    head = "200 OK\r\nContent-Type: text/html\r\nÉÚ: 1"
+    rows, _ = read(save("a.warc", record("http://post.test/", article("fox"), head)))
+    assert rows["http://post.test/"]["title"] == "fox"
 
 
 def test_a_packed_sitemap_is_held_to_the_size_limit(serve, refusal):

@@ -15,7 +15,7 @@ import httpx2
 from twinsift.errors import InputError, import_extra
 from twinsift.io.web.addresses import absolute
 from twinsift.io.web.page import Page
-from twinsift.io.web.response import DAMAGED, Response
+from twinsift.io.web.response import DAMAGED, Response, named
 from twinsift.io.web.rows import NOT_HTML, may_be_html, page_of, with_targets
 from twinsift.settings import Settings
 
@@ -72,7 +72,7 @@ def _page(record: Any, settings: Settings) -> Page | None:
     if record.is_http and record.content_length:
         record.parse_http("none", quirks_mode=True)
         head = record.http_headers
-        response = Response(url, head.status_code, dict(httpx2.Headers(list(head.items_bytes()))))
+        response = Response(url, head.status_code, named(head.items_bytes()))
     elif record.headers.get("WARC-Type") == "revisit":
         return Page(url)
     if may_be_html(response) and not response.failure:
@@ -93,11 +93,8 @@ def _decoded(stored: Response, megabytes: int) -> Response:
         stored.body
     ):
         chunks = _chunks(ChunkedReader(io.BytesIO(stored.body)))
-    coding = {b"content-encoding": stored.headers.get("content-encoding", "").encode()}
     try:
-        return stored.with_body(
-            httpx2.Response(200, headers=coding, content=chunks).iter_bytes(), megabytes
-        )
+        return stored.with_body(stored.decoded(chunks), megabytes)
     except (OSError, httpx2.DecodingError):
         return replace(stored, fault=DAMAGED)
 

@@ -23,6 +23,7 @@ from twinsift.io.web.response import (
     NOT_WEB,
     TOO_MANY_REDIRECTS,
     Response,
+    named,
 )
 from twinsift.settings import Settings
 
@@ -87,15 +88,16 @@ class Client:
         private: bool,
         headers: Mapping[str, str] | None = None,
         refusal: Callable[[str], str | None] = lambda _: None,
+        start: int | None = None,
     ) -> list[Response]:
         """The answer at each address, to the end of the redirects or a `refusal` of one."""
-        hops = [self.get(url, private, headers)]
+        hops = [self.get(url, private, headers, start=start)]
         while target := hops[-1].redirect:
             if len(hops) > MOST_REDIRECTS:
                 return [*hops[:-1], replace(hops[-1], fault=TOO_MANY_REDIRECTS)]
             if fault := refusal(target):
                 return [*hops, Response(target, fault=fault)]
-            hops.append(self.get(target, private, headers))
+            hops.append(self.get(target, private, headers, start=start))
         return hops
 
     def get(
@@ -104,8 +106,12 @@ class Client:
         private: bool,
         headers: Mapping[str, str] | None = None,
         wanted: Callable[[Response], bool] = lambda _: True,
+        start: int | None = None,
     ) -> Response:
-        """One address's answer. Its body is read if it is a success and its head is `wanted`."""
+        """One address's answer. Its body is read if it is a success and its head is `wanted`.
+
+        With `start`, only so many bytes are read, and a longer body is no fault.
+        """
         if (address := absolute(url)) is None:
             return Response(url, fault=NOT_WEB)
         pace = self._pace(address)
@@ -114,7 +120,7 @@ class Client:
             for attempt in range(_TRIES):
                 if fault := self._await_turn(pace):
                     return response or Response(address, fault=fault)
-                response = self._request(address, private, headers or {}, wanted)
+                response = self._request(address, private, headers or {}, wanted, start)
                 if (wait := _wait_asked(response, attempt)) is not None:
                     pace.paused_until = max(pace.paused_until, time.monotonic() + wait)
                 busy = wait is not None and response.status in (429, 503)
@@ -152,6 +158,7 @@ class Client:
         private: bool,
         headers: Mapping[str, str],
         wanted: Callable[[Response], bool],
+        start: int | None,
     ) -> Response:
         try:
             if self._is_private(url) and not private:
@@ -167,11 +174,13 @@ class Client:
         sent = {"Host": parts.netloc.decode(), **_HEADERS, **headers}
         try:
             with self._pool.stream("GET", target, headers=list(sent.items())) as raw:
-                answer = httpx2.Response(raw.status, headers=raw.headers, content=raw.iter_stream())
-                response = Response(url, raw.status, dict(answer.headers))
+                response = Response(url, raw.status, named(raw.headers))
                 if response.failure or not wanted(response):
                     return response
-                return response.with_body(answer.iter_bytes(), self._settings.max_megabytes)
+                chunks = response.decoded(raw.iter_stream())
+                if start is not None:
+                    return response.with_start(chunks, start)
+                return response.with_body(chunks, self._settings.max_megabytes)
         except httpcore2.TimeoutException:
             fault = "timed out" if deadline < self._end else OUT_OF_TIME
         except httpx2.DecodingError:
@@ -189,5 +198,7 @@ def _wait_asked(response: Response, attempt: int) -> float | None:
         if asked.isdecimal():
             return float(asked)
         if date := parsedate_tz(asked):
-            return mktime_tz(date) - time.time()
+            # The server's clock may be wrong, but it is the one that the date was read from.
+            sent = parsedate_tz(response.headers.get("date", ""))
+            return mktime_tz(date) - (mktime_tz(sent) if sent else time.time())
     return 2.0**attempt if response.status == 429 else None

@@ -100,7 +100,7 @@ def read_page(
     meta = head.meta
     base = _absolute(url, meta.get("<base>")) or url
     canonical, alternates = head.linked("canonical", base), head.linked("alternate", base)
-    refresh = _REFRESH.match(meta.get("refresh", ""))
+    refresh = _REFRESH.match(meta.get("refresh") or headers.get("refresh", ""))
     moved = _absolute(base, refresh and refresh[1])
     moved = None if moved == url else moved
     followed = [*canonical, *alternates, *filter(None, [moved])]

@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+
+import httpx2
 
 from twinsift.io.web.addresses import absolute
+from twinsift.io.web.xml import SITEMAP_ROOTS, root_of
 
 MOST_REDIRECTS = 10
 NOT_WEB = "not a web address"
 TOO_MANY_REDIRECTS = "too many redirects"
 DAMAGED = "damaged response"
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+_SINGLE = ("location", "content-type", "retry-after", "date")
+_SITEMAP_ROOM = 6  # Times the limit. The protocol allows 50 MiB, and the default is 10 MB.
+
+
+def named(fields: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """Header fields by name. Of one that is no list and comes twice, the last counts."""
+    found: dict[str, str] = {}
+    for name, value in httpx2.Headers(list(fields)).multi_items():
+        found[name] = f"{found[name]}, {value}" if name in found and name not in _SINGLE else value
+    return found
 
 
 @dataclass(frozen=True)
@@ -45,11 +60,25 @@ class Response:
         """As in "text/html". Empty if none is declared."""
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
+    def decoded(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """The content without its Content-Encoding. Raises `httpx2.DecodingError`."""
+        # RFC 9110 has x-gzip for gzip, and httpx2 would pass it on still packed.
+        coding = self.headers.get("content-encoding", "").lower().replace("x-gzip", "gzip")
+        headers = {b"content-encoding": coding.encode()}
+        return httpx2.Response(200, headers=headers, content=chunks).iter_bytes()
+
     def with_body(self, chunks: Iterable[bytes], megabytes: int) -> Response:
         """This response with its content, which is read no further than the limit."""
         body = bytearray()
         for chunk in chunks:
             body += chunk
             if len(body) > megabytes * 10**6:
-                return replace(self, body=b"", fault=f"over {megabytes} MB")
+                is_sitemap = self.media_type not in HTML_TYPES and root_of(body) in SITEMAP_ROOTS
+                most = megabytes * (_SITEMAP_ROOM if is_sitemap else 1)
+                if len(body) > most * 10**6:
+                    return replace(self, body=b"", fault=f"over {most} MB")
         return replace(self, body=bytes(body))
+
+    def with_start(self, chunks: Iterable[bytes], size: int) -> Response:
+        """This response with no more than the first so many bytes of its content."""
+        return replace(self, body=bytes(islice(chain.from_iterable(chunks), size)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from typing import Any
 from urllib.parse import urljoin
@@ -11,6 +12,7 @@ from twinsift.io.web.client import AGENT, Client
 
 BLOCKED = "blocked by robots.txt"
 _MOST_READ = 512 * 1024
+_AGENT_LINE = re.compile(r"(?im)^[ \t]*user-agent[ \t]*:[ \t]*([a-z_-]+).*")
 
 
 class Robots:
@@ -35,13 +37,25 @@ class Robots:
 
     def _fetch(self, address: str) -> Any:
         """The rules, or why to keep out. A missing file allows all, and a failing one nothing."""
-        hops = self._client.follow(address, self._private)
+        hops = self._client.follow(address, self._private, start=_MOST_READ)
         last, status = hops[-1], hops[-1].status or 0
         if hops[0].status is None:
             return last.fault  # The host itself is out of reach.
         missing = 300 <= status < 500 and status != 429
         if last.failure and not missing:
             return f"robots.txt failed ({last.failure})"
-        rules = self._parse(last.body[:_MOST_READ].decode("utf-8-sig", "replace"))
+        rules = self._parse(_lines(last.body))
         self._client.slow_down(address, rules.crawl_delay(AGENT) or 0)
         return rules
+
+
+def _lines(body: bytes) -> str:
+    """The whole lines, with only the groups for this very product token left to name it."""
+    lines = body.splitlines()
+    if len(body) == _MOST_READ and body[-1] not in b"\r\n":
+        lines.pop()  # Half a path would allow or forbid more than the whole does.
+    text = b"\n".join(lines).decode("utf-8-sig", "replace")
+    # Protego would take a group for "twin" as ours, and not one for "twinsift/1.0".
+    return _AGENT_LINE.sub(
+        lambda line: f"User-agent: {AGENT if line[1].lower() == AGENT else 'other'}", text
+    )

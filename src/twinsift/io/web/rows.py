@@ -8,22 +8,21 @@ from dataclasses import replace
 
 from twinsift.io.web.markup import read_page
 from twinsift.io.web.page import Page
-from twinsift.io.web.response import MOST_REDIRECTS, TOO_MANY_REDIRECTS, Response
+from twinsift.io.web.response import HTML_TYPES, MOST_REDIRECTS, TOO_MANY_REDIRECTS, Response
 
 NOT_HTML = "not HTML"
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
 _HTML_TAG = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body|p|div)[\s>]")
 
 
 def may_be_html(response: Response) -> bool:
     """Whether the head leaves the body worth reading."""
-    return response.media_type in (*_HTML_TYPES, "")
+    return response.media_type in (*HTML_TYPES, "")
 
 
 def is_html(response: Response) -> bool:
     """By its declared type or, if it has none, by its first bytes."""
     if response.media_type:
-        return response.media_type in _HTML_TYPES
+        return response.media_type in HTML_TYPES
     return bool(_HTML_TAG.search(response.body[:1024]))
 
 

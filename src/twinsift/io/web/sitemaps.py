@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 from xml.etree import ElementTree
 
 from twinsift.io.web.addresses import absolute
@@ -67,17 +67,17 @@ def _entries(response: Response) -> tuple[list[str], str | None]:
         lines = response.body.decode("utf-8-sig", "replace").splitlines()
         return [line for line in lines if "://" in line], None
     data = from_root(response.body, SITEMAP_ROOTS, response.headers.get("content-type")) or b""
-    parser: Any = ElementTree.XMLPullParser(("start", "end"))
+    mended = io.BytesIO(_BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", data))
     entries: list[str] = []
     depth = 0
     try:
-        parser.feed(_BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", data))
-        for event, element in parser.read_events():
+        for event, element in ElementTree.iterparse(mended, ("start", "end")):
             depth += 1 if event == "start" else -1
             # Deeper ones are the locations of pictures and videos.
             if event == "end" and depth == 2 and element.tag.rpartition("}")[2] == "loc":
                 entries += [element.text] if element.text else []
-        parser.close()
+            elif event == "end" and depth == 1:
+                element.clear()  # A whole tree takes ten times the memory of its file.
     except ElementTree.ParseError:
         return entries, "malformed"
     return entries, None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from contextlib import suppress
 
 from twinsift.errors import import_extra
 
@@ -14,7 +15,7 @@ _ELEMENT = re.compile(rb"<(?:[\w.-]+:)?([A-Za-z][\w.-]*)")
 _PROLOG = 2**14
 
 
-def root_of(data: bytes) -> str:
+def root_of(data: bytes | bytearray) -> str:
     """The first element's name, in lower case and without a prefix. Empty if there is none."""
     # Without its zero bytes, the markup of UTF-16 is ASCII.
     found = _ELEMENT.search(_COMMENT.sub(b"", data[:_PROLOG].replace(b"\0", b"")))
@@ -31,6 +32,7 @@ def from_root(data: bytes, roots: tuple[str, ...], content_type: str | None) -> 
         data, content_type = data.decode("utf-16", "replace").encode(), "; charset=utf-8"
     # Under any text/ type, feedparser would put ASCII before the document's own declaration.
     kind = "application/xml;" + (content_type or "").partition(";")[2]
-    data = encodings.convert_to_utf8({"content-type": kind}, data, {})
+    with suppress(ValueError):  # What is declared is no name of an encoding, so UTF-8 stands.
+        data = encodings.convert_to_utf8({"content-type": kind}, data, {})
     root = re.search(rf"(?i)<(?:\w+:)?(?:{'|'.join(roots)})[\s>/]".encode(), data)
     return data[root.start() :] if root else None
