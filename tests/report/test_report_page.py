@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from PIL import Image
 from samples import REPORT
+from sites import Site, article, reply
 
 import twinsift
 from twinsift.report import scope
@@ -253,6 +254,21 @@ def test_a_language_version_is_not_told_to_redirect(read, path, is_version):
     reader.open("groups")
     advice = reader.page.inner_text(".advice")
     assert ("return links" in advice, "Redirect" in advice) == (is_version, not is_version)
+
+
+def test_broken_links_and_other_files_are_not_counted_as_checked(read):
+    home = article("home", "/gone", "/logo")
+    with Site({"/": home, "/logo": reply("GIF", content_type="image/gif")}) as site:
+        result = twinsift.dedupe(crawl=site.url)
+    assert read(result).texts("#total b, #unfetched b") == ["1", "2"]
+
+
+def test_a_report_does_not_say_where_its_inputs_lay(tmp_path, save):
+    for name in ("new/a.html", "new/style.css", "old/a.html", "old/style.css"):
+        save(f"rival/{name}", article("fox"))
+    shown = twinsift.dedupe(tmp_path / "rival/new", against=tmp_path / "rival/old").html()
+    assert "rival" not in shown
+    assert "· new</title>" in shown and "Files in old that" in shown
 
 
 def test_a_page_that_was_not_read_is_not_counted_as_checked(read, tmp_path):

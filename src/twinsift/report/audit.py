@@ -38,12 +38,14 @@ def audit(run: Run, rows: Ints) -> dict[str, Any]:
     """The status of these pages, and the titles and descriptions that the whole site repeats."""
     assert run.items.page is not None
     pages = run.items.page.struct.unnest()
-    # A saved page has no status either, and these are its only notes.
-    unfetched = pages["status"].is_null() & ~pages["note"].is_in([NO_CONTENT, "redirects"])
+    # Any other note says that no page came: it was blocked, broken, or a file of another kind.
+    notes = pages["note"].slice(run.items.references)
+    # The `url` rule can group even those.
+    unfetched = ~notes.is_in([NO_CONTENT, "redirects"]) & run.table["group"].is_null()
     found: dict[str, Any] = {
         "status": pages["status"].gather(rows).to_list(),
         "version": _is_version(pages).gather(rows).to_list(),
-        "unfetched": int(unfetched.slice(run.items.references).sum()),
+        "unfetched": int(unfetched.sum()),
     }
     places = {row: place for place, row in enumerate(rows.tolist())}
     for field in ("title", "description"):

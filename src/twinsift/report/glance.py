@@ -16,7 +16,7 @@ def glance(run: Run) -> str:
     if run.catalogue is not None:
         ranked = run.catalogue.ranked
         stories = described(run.catalogue, ranked.head(_STORIES)).to_dicts()
-        first = {"summary": run.summary, "stories": stories, "count": len(ranked)}
+        first = {"summary": run.summary, "rows": stories, "count": len(ranked)}
         return Layout(built_in="glance_stories").render(first)
     table = run.table.select("group", "group_size", "keep", "match", "similarity")
     dropped = table.with_row_index("row", run.items.references).filter(~table["keep"])
@@ -30,5 +30,5 @@ def glance(run: Run) -> str:
         )
         shown = [*kept.to_dicts(), *duplicates.hstack(members).to_dicts()]
         groups.append({"number": number, "size": members["group_size"][0], "shown": shown})
-    found = {"summary": run.summary, "groups": groups, "counts": counts(run.table)}
-    return Layout(built_in="glance").render(found)
+    found = {"summary": run.summary, "rows": groups, "count": counts(run.table)["groups"]}
+    return Layout(built_in="glance_groups").render(found)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -13,14 +15,26 @@ from twinsift.report.stories import Listing
 
 def variables(run: Run, data: dict[str, Any], stories: Listing | None) -> dict[str, Any]:
     return {
-        "name": "" if run.source.own_take else run.source.name,
-        "summary": run.summary,
+        "name": "" if run.source.own_take else _without_folders(run.source.name, run),
+        "summary": _without_folders(run.summary, run),
         "counts": data["counts"] | (stories.counts if stories else {}),
         "rules": dict(run.settings.match),
         "groups": _groups(run, data),
         "stories": stories and _stories(stories),
         "left_out": (stories.left_out if stories else []) + data["leftOut"],
     }
+
+
+def _without_folders(text: str, run: Run) -> str:
+    """A report is handed on, and where its inputs lay names a user or another client."""
+    sources = [source for source in (run.source, run.reference) if source is not None]
+    names = {table.name for source in sources for table in source.tables}
+    names |= {source.name for source in sources}
+    paths = (name for name in names if Path(name).root or name.startswith(("~", "..")))
+    folders = {Path(path).parent for path in paths}
+    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
+        text = text.replace(f"{folder}{os.sep}", "") if folder.name else text
+    return text
 
 
 def _stories(listing: Listing) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ function figures() {
   const open = groups.filter((group) => group.unhandled).length;
   return [
     figure("total", total, `${plural(total, NOUN)} ${whole ? "checked" : "shown"}`),
-    unfetched > 0 && figure("unfetched", unfetched, "blocked or not fetched"),
+    unfetched > 0 && figure("unfetched", unfetched, "broken, blocked or not HTML"),
     figure("kept", total - duplicates, "kept"),
     figure("duplicates", duplicates, plural(duplicates, "duplicate") + (total ? ` (${percent(duplicates / total)})` : "")),
     figure("groups", count, plural(count, "group")),

@@ -18,7 +18,7 @@ function itemRow(item) {
       item.note && item.note !== `HTTP ${item.status}` && chip(item.note, "warn"),
       data.site && verdict && chip(verdict.handled ?? "Needs action", verdict.handled ? "good" : "warn"),
       item.status && chip(`HTTP ${item.status}`, item.status >= 400 ? "warn" : "plain"),
-      el("span.fate", group ? `${verdict ? "Duplicate" : "Kept"}, group ${group.number}` : "Kept"),
+      el("span.fate", group ? `${verdict ? "Duplicate" : "Kept"}, group ${group.number}` : data.site && item.note ? "Not compared" : "Kept"),
       el("span.score", link && percent(link.score))),
   ];
   const body = () => (link ? linkPair(link, item) : el("section.pair", side(item, "Kept", item.title, item.text)));
