@@ -415,3 +415,30 @@ def test_a_page_about_what_is_usually_cleared_keeps_its_text():
 def test_an_area_with_only_a_script_is_not_the_content():
     body = "<main><script>start()</script><button><b>Go</b></button></main><p>Grüße"
     assert twinsift.dedupe([{"html": page(body)}]).pages["text"].to_list() == ["Grüße"]
+
+
+def manual(title, opening, ending=""):
+    body = f"<main><p>{opening}</p><p>{prose('options', 1500)}</p><p>{ending}</p></main>"
+    return {"html": page(body, f"<title>{title}</title>")}
+
+
+def test_pages_with_their_own_title_and_opening_stay_though_they_share_the_rest():
+    rows = [manual("diff-files", prose(1, 45)), manual("diff-index", prose(2, 45))]
+    rows += [{"html": page(prose(seed, 100))} for seed in range(10, 20)]
+    result = twinsift.dedupe(rows)
+    assert result.table["keep"].all()
+    assert 'subject ("diff-files" against "diff-index")' in str(result.explain(0, 1))
+    assert fates(rows, conflicts=False)[:2] == [None, 0]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        [manual("Bridge", prose(1, 45)), manual("Bridge", prose(2, 45))],
+        [manual("Bridge", prose(1, 20), prose(3, 45)), manual("Quay", prose(2, 20), prose(4, 45))],
+        [manual("Bridge", ""), manual("Quay", prose(2, 45))],
+    ],
+    ids=["one title", "new heading and credits", "added preface"],
+)
+def test_a_reprint_has_no_other_subject(pair):
+    assert fates(pair, boilerplate=False) == [None, 0]

@@ -352,7 +352,7 @@ def test_rows_from_no_table_go_to_one_file_of_a_folder(tmp_path):
         assert found == {"kept.jsonl": b'{"id":"a.txt","text":"a"}\n'}
 
 
-def test_objects_are_read_and_written_as_files_are(tmp_path, s3, objects, monkeypatch):  # noqa: F811
+def test_objects_are_read_and_written_as_files_are(tmp_path, s3, objects, monkeypatch):
     pl.DataFrame({"text": [*"cde"]}).write_parquet(tmp_path / "b.parquet")
     objects.put("in/x/a.csv", "text\na\nb\n")
     objects.put("in/b.parquet", (tmp_path / "b.parquet").read_bytes())

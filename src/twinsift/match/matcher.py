@@ -77,7 +77,8 @@ class Matcher:
         """A hash of all that the rules and limits read of each item."""
         columns = [column for rule in self.rules.values() for column in rule.columns]
         columns += [column for column in (self.items.time, self.items.within) if column is not None]
-        columns += [] if self.items.page is None else [self.items.page.struct.field("note")]
+        if self.items.page is not None:
+            columns += map(self.items.page.struct.field, ("note", "headline"))
         hashes = [column.hash().to_numpy() for column in columns]
         return reduce(lambda key, more: key * ODD + more, hashes)
 

@@ -12,6 +12,7 @@ from twinsift.kernels.words import Words
 from twinsift.match.sets import SetRule
 from twinsift.settings import Settings
 from twinsift.text.conflicts import Conflicts
+from twinsift.text.subjects import Subjects
 from twinsift.text.texts import Texts
 from twinsift.work import Work
 
@@ -29,7 +30,11 @@ class Near(SetRule):
         self.approximate = settings.search == "approximate"
         self.word_counts = np.zeros(len(items), np.int32)
         if settings.conflicts and self.scores:
-            self.conflicts = Conflicts(self.texts, work)
+            self.conflicts = (
+                Subjects(self.texts, work, items.page)
+                if items.page is not None and not self.spelt
+                else Conflicts(self.texts, work)
+            )
 
     def fields(self, items: Items) -> list[pl.Series | None]:
         return [items.title, items.text]

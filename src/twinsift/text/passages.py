@@ -182,6 +182,24 @@ def _frames_a_passage(shared: Flags) -> bool:
     return bool(gaps.max() >= _SUBSTANTIAL)
 
 
+def open_apart(texts: Texts, a: Ints, b: Ints) -> Flags:
+    """Whether both texts of each pair open with substantial words that the other has nowhere."""
+    items, places = np.unique(np.r_[a, b], return_inverse=True)
+    passages, others = _Passages.of(texts, items), np.roll(places, len(a))
+    counts, steps = np.diff(passages.offsets), np.arange(2 * _SUBSTANTIAL)
+    salts = np.arange(len(items), dtype=np.uint64) * ODD
+    held = np.sort(passages.keys + np.repeat(salts, counts))
+    sought = passages.keys.take(passages.offsets[places, None] + steps, mode="clip")
+    sought += salts[others, None]
+    shared = held.take(np.searchsorted(held, sought), mode="clip") == sought
+    shared &= steps < counts[places, None]
+    # A word is the text's own if no shared passage starts at it, or close enough before it.
+    own = steps - np.maximum.accumulate(np.where(shared, steps, -RUN), axis=1) >= RUN
+    own &= steps < np.diff(passages.words.offsets)[places, None]
+    enough = own.sum(axis=1) >= _SUBSTANTIAL
+    return enough[: len(a)] & enough[len(a) :]
+
+
 def cut(texts: Texts, items: Ints, learnt: Hashes) -> tuple[Ints, list[str]]:
     """The items that have any of these passages, and their texts without them."""
     passages = _Passages.of(texts, items)
