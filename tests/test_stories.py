@@ -378,7 +378,7 @@ def test_the_command_writes_tables_and_atom_in_which_text_stays_text(tmp_path):
     feed = feedparser.parse((tmp_path / "feed.atom").read_bytes(), sanitize_html=False)
     assert (feed.version, feed.bozo, len(feed.entries)) == ("atom10", False, 2)
     entry = feed.entries[0]
-    assert [link.href for link in entry.links] == [rows["URL"][1]]
+    assert [link.href for link in entry.links] == ["https://a.example/?a=%221%22&b"]
     assert "&lt;script&gt;" in entry.content[0].value
     assert "javascript" not in entry.content[0].value
     assert entry.updated == "2024-03-02T00:00:00+00:00"

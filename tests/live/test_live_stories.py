@@ -128,6 +128,16 @@ def test_an_endless_story_keeps_its_atom_id_and_a_capped_past(open_stories, monk
     assert (count(index, "past"), count(index, "in_story")) == (5, 4)
 
 
+def test_two_indexes_of_one_name_are_two_atom_feeds(tmp_path):
+    ids = set()
+    for folder in (tmp_path / "a", tmp_path / "b"):
+        folder.mkdir()
+        with twinsift.Index(folder / "news.db") as index:
+            index.add(["red fox"])
+            ids.add(ElementTree.fromstring(index.atom()).findtext("{*}id"))
+    assert len(ids) == 2
+
+
 def test_two_indexes_share_no_atom_id(open_stories):
     one, other = open_stories("one"), open_stories("other")
     one.add([CUP])
