@@ -14,6 +14,7 @@ import numpy as np
 from twinsift.arrays import Ints, Ints32
 from twinsift.kernels.characters import LOWER, UPPER
 from twinsift.kernels.facts import (
+    COMPASS,
     CORRECTION,
     DATE,
     DOCUMENT,
@@ -21,6 +22,7 @@ from twinsift.kernels.facts import (
     FIGURE,
     LEAD,
     MINUS_SIGN,
+    NAME,
     NEGATION,
     SHORT,
     STEPS,
@@ -155,6 +157,20 @@ def _is_subject(facts: Facts, mine: Side, theirs: Side, name: int, often: int) -
 
 
 @step
+def _renames(facts: Facts, mine: Side, theirs: Side) -> bool:
+    """Whether my stretch's last word makes another place of their name, as in `West Virginia`."""
+    word = mine.end - 1
+    if word < mine.start or facts.poles[word] & 0xFF != COMPASS:
+        return False
+    if mine.end == mine.stop or theirs.end == theirs.stop:
+        return False
+    named = facts.kinds[word] & facts.kinds[mine.end] & NAME
+    shared = facts.values[mine.end] == facts.values[theirs.end]
+    also_theirs = theirs.end > theirs.first and facts.poles[theirs.end - 1] & 0xFF == COMPASS
+    return bool(named and shared and not also_theirs)
+
+
+@step
 def _same_before(facts: Facts, a: Side, x: int, b: Side, y: int) -> bool:
     return bool(x > a.first and y > b.first and facts.values[x - 1] == facts.values[y - 1])
 
@@ -281,6 +297,10 @@ def _align(
             mine = Side(a.first, a.stop, i, min(next_i, i + most - 1))
             theirs = Side(b.first, b.stop, j, min(next_j, j + most - 1))
         reason, x, y = _read_change(facts, mine, theirs, short, title)
+        if short and not reason:
+            x = mine.end - 1 if _renames(facts, mine, theirs) else -1
+            y = theirs.end - 1 if _renames(facts, theirs, mine) else -1
+            reason = _NAME if x >= 0 or y >= 0 else 0
         figures -= min(reason, 0)
         if reason > 0 or figures >= many:
             return reason if reason > 0 else _FIGURE, x, y

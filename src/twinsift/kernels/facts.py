@@ -16,7 +16,7 @@ FIGURE, DATE, NAME, NEGATION, CORRECTION, TAG, COMMON, BYLINE = 1, 2, 4, 8, 16, 
 FACT = FIGURE | DATE | NAME
 CORRECTION_TAG = CORRECTION | TAG  # In the lexicon: a correction only where it is set apart.
 STEPS = 4  # The most that a scale of opposites has.
-MINUS_SIGN = 1  # The lowest byte of the poles of a word such as `minus`.
+MINUS_SIGN, COMPASS = 1, 2  # The lowest byte of the poles of `minus`, and of `south`.
 
 SHORT = 160  # In a text of up to this many words every fact is a real part of what it says.
 LEAD = 40  # In a longer one, the figures in this many opening words are.
@@ -26,6 +26,7 @@ DOCUMENT = 2000  # A longer one still has a heading, but no opening that sums it
 BRIEF, OPENING = 60, 12
 
 _YET, _TO, _AM, _PM = map(piece, ("yet", "to", "am", "pm"))
+_SPACED_OUT = piece("C O R R "), piece("K I L L ")  # As press wires head a correction.
 _BYLINE_WORDS = 14
 _T, _N, _SPACE, _PLUS, _NEW_LINE = b"tn +\n"
 _APOSTROPHES = tuple(map(ord, "'’ʼ`"))
@@ -134,12 +135,12 @@ def _ends_tag(words: Words, at: int) -> bool:
 
 @step
 def _is_set_apart(words: Words, at: int) -> bool:
-    """As in `Revised - Acme`, `Acme - Revised` and `Acme (Revised)`."""
+    """As in `Revised - Acme`, `Acme - Revised`, `Acme (Revised)` and `REVISED Acme`."""
     data, start = words.data, words.marks[at] >> 8
     before = data[start - 1 - (data[start - 1] == _SPACE)] if start > 1 else _NEW_LINE
     opens = before in _OPENS_TAG or before in (0, _NEW_LINE)
     closes = _ends_tag(words, at) or data[words.stops[at]] == _NEW_LINE
-    return words.marks[at] & UPPER != 0 and opens and closes
+    return words.marks[at] & UPPER != 0 and opens and (closes or not words.marks[at] & LOWER)
 
 
 @kernel
@@ -184,6 +185,8 @@ def _classify(words: Words, lexicon: Lexicon, out: Facts) -> None:
                 and words.marks[at - 1] & DIGIT
             ):
                 kind = FIGURE
+            elif at < first + 3 and eight_bytes(words.data, mark >> 8) in _SPACED_OUT:
+                kind = CORRECTION
             elif words.data[mark >> 8] == MINUS:
                 kind = NEGATION  # The sign of -$5 or BBB-.
             elif (words.stops[at] - (mark >> 8) == 1) & (previous != 0):

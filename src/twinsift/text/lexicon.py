@@ -31,10 +31,11 @@ def word_lists() -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "lexicon.toml").read_text(encoding="utf-8"))
 
 
-def _poles(scales: list[list[str]], minus_signs: str) -> dict[str, int]:
+def _poles(lists: dict[str, Any]) -> dict[str, int]:
     """See `facts.Facts.poles`."""
-    poles = {word: [facts.MINUS_SIGN] for word in minus_signs.split()}
-    for number, scale in enumerate(scales, start=1):
+    marks = {"minus_signs": facts.MINUS_SIGN, "compass": facts.COMPASS}
+    poles = {word: [mark] for name, mark in marks.items() for word in lists[name].split()}
+    for number, scale in enumerate(lists["opposites"], start=1):
         for pole, step in enumerate(scale, start=facts.STEPS * number):
             for word in step.split():
                 poles.setdefault(word, []).append(pole)
@@ -48,8 +49,7 @@ def lexicon() -> facts.Lexicon:
     entries = [(group, kind, 0) for name, kind in _KINDS.items() for group in lists[name].split()]
     numbers = enumerate(lists["small_numbers"].split())
     entries += [(f"{number}|{group}", facts.FIGURE, 0) for number, group in numbers]
-    poles = _poles(lists["opposites"], lists["minus_signs"])
-    entries += [(word, 0, pole) for word, pole in poles.items()]
+    entries += [(word, 0, pole) for word, pole in _poles(lists).items()]
 
     spellings = [word for group, _, _ in entries for word in group.split("|")]
     hashes = iter(words.split_strings(spellings).hashes.tolist())
