@@ -1,5 +1,6 @@
 """What the user is told when the hub, here a server on loopback, or its cache cannot serve."""
 
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -68,3 +69,26 @@ def test_offline_mode_is_named_with_the_download_that_the_manual_gives(monkeypat
     command = str(fault.value).split("`")[1].removesuffix("DIR")
     assert "--revision" in command
     assert command in (Path(__file__).parent.parent / "docs/reference/models.md").read_text()
+
+
+def test_a_download_that_was_cut_short_goes_back_to_the_hub():
+    commit, root = "a" * 40, Path(constants.HF_HUB_CACHE) / "models--acme--busy"
+    modules = [{"type": name, "path": name} for name in ("Transformer", "Pooling")]
+    there = {
+        "modules.json": json.dumps(modules),
+        "Pooling/config.json": '{"pooling_mode": "mean"}',
+        "tokenizer.json": "",
+        "onnx/model.onnx": "",
+    }
+    listed = {name: {"size": 1, "blob_id": commit} for name in [*there, "onnx/model.onnx_data"]}
+    files = {f"snapshots/{commit}/{name}": content for name, content in there.items()}
+    files["refs/main"] = commit
+    files[f"trees/{commit}.json"] = json.dumps({"format_version": 1, "files": listed})
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(content)
+    with pytest.raises(twinsift.Error, match="status 503"):
+        loading.load("acme/busy")
+    (root / f"snapshots/{commit}/onnx/model.onnx_data").touch()
+    with pytest.raises(twinsift.Error, match="Cannot load"):  # Whole now, though not a model.
+        loading.load("acme/busy")

@@ -113,7 +113,10 @@ def _fetch(repository: str) -> Path:
     found = _cached(repository, "modules.json") or _cached(repository, "config.json")
     if asked and found:
         folder = found.parent
-        if find_recipe(folder) or (_has_weights(folder) and find_spec("sentence_transformers")):
+        onnx = find_recipe(folder)
+        runs = onnx or (_has_weights(folder) and find_spec("sentence_transformers"))
+        pieces = "onnx/model.onnx_data" if onnx else "model-*-of-*.safetensors"
+        if runs and not _is_cut_short(repository, pieces):
             return folder
     with _hub(repository) as hub:
 
@@ -129,6 +132,16 @@ def _fetch(repository: str) -> Path:
             if not _has_weights(fetch("*.safetensors")):
                 fetch("*pytorch_model*.bin")
         return folder
+
+
+def _is_cut_short(repository: str, pieces: str) -> bool:
+    """Whether a download stopped before it had all the files that the weights are split over."""
+    hub = _client()
+    try:
+        hub.snapshot_download(repository, allow_patterns=pieces, local_files_only=True)
+    except hub.errors.IncompleteSnapshotError:
+        return True
+    return False
 
 
 def _client() -> Any:
