@@ -59,11 +59,21 @@ def test_a_fence_that_never_opened_is_a_text(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs /dev/full.")
-@pytest.mark.parametrize("frames", [1, 2])
-def test_a_full_disk_under_parquet_is_called_that(tmp_path, frames):
+@pytest.mark.parametrize(("name", "frames"), [("a.parquet", 1), ("a.parquet", 2), ("a.xlsx", 1)])
+def test_a_full_disk_is_called_that(tmp_path, name, frames):
     with Path("/dev/full").open("wb", buffering=0) as full, pytest.raises(OSError) as caught:
-        write_frames(tmp_path / "a.parquet", full, [pl.DataFrame({"a": [1]})] * frames, "text")
+        write_frames(tmp_path / name, full, [pl.DataFrame({"a": [1]})] * frames, "text")
     assert caught.value.errno == errno.ENOSPC
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs /dev/full.")
+def test_a_full_disk_under_standard_output_gets_one_line(tmp_path):
+    (path := tmp_path / "a.txt").write_text("red fox\n")
+    twinsift.dedupe(path)  # A first run also says that it compiles.
+    with Path("/dev/full").open("wb") as full:
+        command = [sys.executable, "-m", "twinsift", "dedupe", path]
+        run = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (run.returncode, run.stderr) == (1, "twinsift: [Errno 28] No space left on device\n")
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,15 @@ import os
 import sys
 from collections.abc import Sequence
 
-from twinsift.cli import calibrate, corpus, dedupe, evaluate, index, serve, stories
-from twinsift.cli.flags import Parser, Version
 from twinsift.errors import Error
 
 
-def parser() -> Parser:
+def parser() -> argparse.ArgumentParser:
     """Every command and flag."""
+    # Imported here, where `main` already answers a Ctrl-C.
+    from twinsift.cli import calibrate, corpus, dedupe, evaluate, index, serve, stories
+    from twinsift.cli.flags import Parser, Version
+
     top = Parser(prog="twinsift", description="Find duplicate content, and keep the right copy.")
     about = "show the version and exit"
     top.add_argument("--version", action=Version, nargs=0, default=argparse.SUPPRESS, help=about)
@@ -40,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except ConnectionError as fault:
+    except OSError as fault:
         print(f"twinsift: {fault}", file=sys.stderr)
         return 1
     except MemoryError as fault:

@@ -7,7 +7,8 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
@@ -108,9 +109,11 @@ def _column(values: list[Any]) -> pl.Series:
 def write_workbook(path: Path, stream: IO[bytes], frames: Iterable[pl.DataFrame]) -> None:
     """One sheet. Whatever Excel would round or reinterpret is written as text."""
     xlsxwriter = import_extra("xlsxwriter", "excel", "Writing .xlsx")
-    with TemporaryDirectory() as scratch:
+    # XlsxWriter leaves its archive open when a write fails, so that is made in memory.
+    archive = io.BytesIO()
+    with TemporaryDirectory() as scratch, _as_os_error(xlsxwriter.exceptions.FileCreateError):
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        with xlsxwriter.Workbook(stream, options) as book:
+        with xlsxwriter.Workbook(archive, options) as book:
             # The time of writing would make each run's bytes differ.
             book.set_properties({"created": datetime(2000, 1, 1)})
             sheet = book.add_worksheet()
@@ -134,6 +137,15 @@ def write_workbook(path: Path, stream: IO[bytes], frames: Iterable[pl.DataFrame]
                                 f"exceed a cell's {MOST_CHARACTERS:,} characters. {_OTHERWISE}"
                             )
                     row += 1
+    stream.write(archive.getbuffer())
+
+
+@contextmanager
+def _as_os_error(wrapper: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except wrapper as fault:
+        raise fault.args[0] from None
 
 
 def _write_cell(sheet: Any, row: int, at: int, value: Any, styles: dict[Any, Any]) -> bool:

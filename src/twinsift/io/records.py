@@ -21,7 +21,7 @@ from twinsift.io.lines import Text
 from twinsift.io.table import Mask, Table, fold, quoted
 
 MOST_NESTING = 200
-_BATCH = 10_000
+_BATCH = 500  # A small block reuses its memory, where a large one is paged in anew.
 _POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _EXAMPLES = {pl.Null: None, pl.Boolean: True, pl.Int64: 1, pl.Int128: 2**64, pl.Float64: 0.5}
 _FLAG = r'"([^"]*)"\s*:\s*(?:true|false)'

@@ -54,7 +54,12 @@ class _SayCompiling(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
         if not self.said and compiling.data["dispatcher"].__module__.startswith(__package__):
             self.said = True
-            print("twinsift: compiling its kernels, once for this install...", file=sys.stderr)
+            how_often = (
+                "once for this install"
+                if compiling.data["dispatcher"].stats.cache_path
+                else "on every run until NUMBA_CACHE_DIR names a writable folder"
+            )
+            print(f"twinsift: compiling its kernels, {how_often}...", file=sys.stderr)
 
     def on_end(self, compiled: Any) -> None:
         pass
