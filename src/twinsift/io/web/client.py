@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from email.utils import mktime_tz, parsedate_tz
 from typing import Self
 
 import httpcore2
@@ -192,13 +191,7 @@ class Client:
 
 
 def _wait_asked(response: Response, attempt: int) -> float | None:
-    """The seconds until the site wants another request. Retry-After is seconds or a date."""
-    asked = response.headers.get("retry-after", "").strip() if response.failure else ""
-    with suppress(ValueError, OverflowError):
-        if asked.isdecimal():
-            return float(asked)
-        if date := parsedate_tz(asked):
-            # The server's clock may be wrong, but it is the one that the date was read from.
-            sent = parsedate_tz(response.headers.get("date", ""))
-            return mktime_tz(date) - (mktime_tz(sent) if sent else time.time())
+    """The seconds until the site wants another request."""
+    if response.failure and (asked := response.seconds_until("retry-after")) is not None:
+        return asked
     return 2.0**attempt if response.status == 429 else None

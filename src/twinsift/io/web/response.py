@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from email.utils import mktime_tz, parsedate_tz
 from itertools import chain, islice
 
 import httpx2
@@ -59,6 +62,18 @@ class Response:
     def media_type(self) -> str:
         """As in "text/html". Empty if none is declared."""
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+    def seconds_until(self, header: str) -> float | None:
+        """Given a header of seconds or a date, such as Retry-After. None if it is neither."""
+        said = self.headers.get(header, "").strip()
+        with suppress(ValueError, OverflowError):
+            if said.isdecimal() and header != "expires":
+                return float(said)
+            if date := parsedate_tz(said):
+                # The server's clock may be wrong, but it is the one that the date was read from.
+                sent = parsedate_tz(self.headers.get("date", ""))
+                return max(mktime_tz(date) - (mktime_tz(sent) if sent else time.time()), 0)
+        return None
 
     def decoded(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """The content without its Content-Encoding. Raises `httpx2.DecodingError`."""
