@@ -58,6 +58,17 @@ def test_a_fence_that_never_opened_is_a_text(tmp_path):
     assert [texts for texts, _ in readings(path)] == [["a", "```"]] * 2
 
 
+def test_json_lines_whose_only_plain_values_are_mixed_ids_keep_their_rows(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"id":"a","text":["x"]}\n{"id":7,"text":["y"]}\n')
+    assert twinsift.dedupe(path).table["id"].to_list() == ["a", 7]
+    assert [texts for texts, _ in readings(path)] == [[["x"], ["y"]]] * 2
+
+
+def test_a_part_does_not_end_at_a_return_inside_a_line(tmp_path):
+    (path := tmp_path / "a.tsv").write_bytes(b'id\ttext\n1\t5" of\rrain all day\n2\tb\n')
+    assert [texts for texts, _ in readings(path, 4)] == [['5" of\rrain all day', "b"]] * 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs /dev/full.")
 @pytest.mark.parametrize(("name", "frames"), [("a.parquet", 1), ("a.parquet", 2), ("a.xlsx", 1)])
 def test_a_full_disk_is_called_that(tmp_path, name, frames):

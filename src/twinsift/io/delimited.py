@@ -14,7 +14,7 @@ import polars as pl
 
 from twinsift.errors import InputError
 from twinsift.io.header import HEADER_ROWS, find_header, headed_table
-from twinsift.io.lines import Text, breaks
+from twinsift.io.lines import Text, breaks, occurrences
 from twinsift.io.table import Table
 
 _SAMPLE = 2**17
@@ -75,7 +75,9 @@ def delimited_tables(text: Text, usual: str, wanted: Sequence[str]) -> Iterator[
     layout = _layout(name, head, start, dialect, len(header))
     # Each chunk goes below a line break, as the rows of a whole file do.
     if (dialect.separator or usual) == "\t" and head[start - 1] == _LF:
-        layout = _with_quoting(layout, lambda: ((b"\n" + c, 1) for c, _ in text.chunks(start)))
+        lines = replace(text, only_lf=True)
+        layout = _with_quoting(layout, lambda: ((b"\n" + c, 1) for c, _ in lines.chunks(start)))
+        text = lines if layout.row_a_line else text
 
     def read(chunk: bytes, line: int, more: bool) -> tuple[pl.DataFrame, int]:
         frame, end = _read(layout, b"\n" + chunk, 1, line - 1, more)
@@ -121,7 +123,7 @@ def _read_lines(
 
 def _outside_quotes(data: bytes) -> int:
     """The end of the last line that has an even number of quotes before it."""
-    end, quotes = len(data), data.count(b'"')
+    end, quotes = len(data), occurrences(b'"', data, len(data))
     while quotes % 2:
         before = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
         end, quotes = before, quotes - data.count(b'"', before, end)

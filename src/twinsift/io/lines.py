@@ -17,7 +17,7 @@ from twinsift.io.formats import utf8_blocks
 from twinsift.io.table import Table
 
 MOST_RECORD = 2**28
-_HEAD = 2**20
+_HEAD, _STEP = 2**20, 2**17
 Part = TypeVar("Part")
 
 
@@ -27,6 +27,8 @@ class Text:
 
     path: Path
     size: int
+    only_lf: bool = False
+    """Whether a bare CR may be a part of a line, so that no chunk may end in one."""
     remarks: list[str] = field(default_factory=list)
     """What reading it has shown so far, for the summary."""
 
@@ -64,8 +66,9 @@ class Text:
             held += block[start:]
             start = max(start - len(block), 0)
             while len(held) > size:
+                end = held.rfind(b"\n", 0, size) + 1 if self.only_lf else _end_of_lines(held, size)
                 with memoryview(held) as view:
-                    chunk = bytes(view[: _end_of_lines(held, size)])
+                    chunk = bytes(view[:end])
                 part, used = read(chunk, line, True) if chunk else (None, 0)
                 if part is None or not used:
                     if size >= MOST_RECORD:
@@ -91,9 +94,16 @@ def _end_of_lines(held: bytearray, size: int) -> int:
     )
 
 
+def occurrences(byte: bytes, data: bytes, end: int) -> int:
+    """`bytes.count`, several times quicker: each step fits in the processor's cache."""
+    codes = np.frombuffer(data, np.uint8, end)
+    steps = (codes[at : at + _STEP] for at in range(0, end, _STEP))
+    return sum(int(np.count_nonzero(step == byte[0])) for step in steps)
+
+
 def breaks(data: bytes, end: int) -> int:
     """How many lines end before this byte."""
-    count = int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord("\n")))
+    count = occurrences(b"\n", data, end)
     if data.find(b"\r", 0, end) >= 0:
         before_lf = data.count(b"\r\n", 0, end) + data.count(b"\r\r\n", 0, end)
         count += data.count(b"\r", 0, end) - before_lf

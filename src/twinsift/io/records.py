@@ -241,7 +241,7 @@ def _read_flat_columns(data: bytes, schema: pl.Schema, id_name: str) -> pl.DataF
         return None
     for ids in (column for column in frame if fold(column.name) == fold(id_name)):
         if not _is_faithful(ids, data):
-            frame = frame[[key for key in frame.columns if key != ids.name]]
+            frame = frame.select(column for column in frame if column.name != ids.name)
     return frame if frame.width else None
 
 
