@@ -144,14 +144,14 @@ def _times_for_copies(items: Items, time: pl.Series) -> pl.Series:
 def _run(source: Source, memo: dict[Any, Any], settings: Settings) -> Stories:
     if settings.height is not None and settings.method != "ward":
         raise SettingError("height cuts the tree of --method ward. Pass that, or --breadth.")
-    view, dates = source.view(settings), settings.time or "published"
+    view, dates = source.view(settings), settings.column("time")
     # Whatever the rules read, stories read the texts, and the user's vectors.
     wanted = {**settings.match, "near" if settings.vectors is None else "semantic": 1.0}
     items, _, gaps = gather(source, None, memo, replace(settings, match=wanted))
     check_memory(items, 0, settings)  # How many are no duplicates is not known yet.
     if items.time is None and view.column(dates) is not None:
         items = replace(items, time=view.read(dates, "--time {}", as_times))
-    urls, sources = (view.column(getattr(settings, name) or name) for name in ("url", "source"))
+    urls, sources = (view.column(settings.column(name)) for name in ("url", "source"))
     items = replace(items, source=None if sources is None else as_label(sources))
 
     window = None if items.time is None else min(settings.window or COPIES_WITHIN, COPIES_WITHIN)

@@ -59,7 +59,7 @@ class Labelled:
 
 def read_pairs(data: Any, settings: Settings) -> Labelled:
     """Each side goes through the reader of items, so it is read just as `dedupe` reads it."""
-    names = {field: getattr(settings, field) or field for field in CONTENT}
+    names = {field: settings.column(field) for field in CONTENT}
     # Readers look for these names to tell a header row, or the sheet that holds the data.
     headers = {field: name + _SIDES[0] for field, name in names.items()}
     source = load(_with_names(data), settings.update(headers | {"id": "label"}))

@@ -34,9 +34,9 @@ class Articles:
         nothing = pl.Series(dtype=pl.String).clear(len(items))
         ids, times = nothing, nothing.cast(pl.Datetime("us", "UTC"))
         if settings.id or view.column("id") is not None:
-            ids = view.read(settings.id or "id", "--id {}", as_label)
+            ids = view.read(settings.column("id"), "--id {}", as_label)
         if settings.time or view.column("published") is not None:
-            times = view.read(settings.time or "published", "--time {}", as_times)
+            times = view.read(settings.column("time"), "--time {}", as_times)
         columns = [nothing if column is None else column for column in (items.title, items.text)]
         # A row number says nothing about an article, and changes when a file is cut or sorted.
         names = ("id " + ids).fill_null("time " + times.to_physical().cast(pl.String))

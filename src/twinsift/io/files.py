@@ -160,11 +160,11 @@ def read_file(path: Path, settings: Settings) -> list[Table]:
 
 def wanted_columns(settings: Settings) -> list[str]:
     """The folded names that tell a header, most telling first."""
-    columns = [settings.text or "text", settings.title or "title", settings.url or "url"]
-    columns += [settings.html or "html"]
-    columns += [settings.image or "image"] if "image" in settings.match else []
+    columns = [settings.column("text"), settings.column("title"), settings.column("url")]
+    columns += [settings.column("html")]
+    columns += [settings.column("image")] if "image" in settings.match else []
     columns += [settings.vectors] if isinstance(settings.vectors, str) else []
-    return [fold(column) for column in (*columns, settings.id or "id")]
+    return [fold(column) for column in (*columns, settings.column("id"))]
 
 
 def _read_file(path: Path, settings: Settings) -> list[Table]:
@@ -185,7 +185,7 @@ def _read_file(path: Path, settings: Settings) -> list[Table]:
     elif kind in ("csv", "tsv"):
         table = read_delimited(name, data, "," if kind == "csv" else "\t", wanted)
     else:
-        table = read_json(name, data, _rereader(path, data), wanted, settings.id or "id")
+        table = read_json(name, data, _rereader(path, data), wanted, settings.column("id"))
     return [replace(table, remarks=remarks)]
 
 

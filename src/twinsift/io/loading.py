@@ -44,7 +44,7 @@ def load(data: Any, settings: Settings, *, reference: bool = False) -> Source:
             "Path or S3 objects; to compare their names, pass a Series."
         )
     table, take = adapt(data, "the reference" if reference else "the input")
-    return Source(table.name, (), [table], settings.text or "text", reference, take)
+    return Source(table.name, (), [table], settings.column("text"), reference, take)
 
 
 def collected(data: Any) -> Any:
@@ -97,7 +97,7 @@ def _read(
 
         tables.append(read_site(crawl, settings))
         names.append(tables[-1].name)
-    tables, text = with_unique_ids(tables), settings.text or "text"
+    tables, text = with_unique_ids(tables), settings.column("text")
     return Source(joint_name(names), tuple(files), tables, text, reference, staging=staging)
 
 

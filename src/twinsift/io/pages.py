@@ -21,7 +21,7 @@ _HOME = r"(?i)^(?:[a-z]+://[^/]*)?(?:/|/index\.\w+|/[a-z]{2}/?)?(?:[?#].*)?$"
 
 def html_column(table: Table, settings: Settings) -> str | None:
     """The column to reduce to its main content. One of texts that the user names comes first."""
-    name = settings.html or "html"
+    name = settings.column("html")
     passed_over = not settings.html and fold(settings.text or name) != fold(name)
     return name if table.find(name) and not passed_over else None
 
@@ -62,11 +62,8 @@ def _has_text(texts: pl.Series) -> pl.Series:
 
 def with_pages(table: Table, settings: Settings, signs: Set[str] | None = None) -> Table:
     """The table with what its pages say in its columns, which then are no longer as given."""
-    names = {
-        field: getattr(settings, field) or field
-        for field in ("text", "title", "url", "source", "image")
-    }
-    names["published"] = settings.time or "published"
+    names = {field: settings.column(field) for field in ("text", "title", "url", "source", "image")}
+    names["published"] = settings.column("time")
     own: dict[str, pl.Series | None] = {}
     if (pages := table.pages) is None:
         if not reads_html(table, settings, signs):
@@ -75,7 +72,7 @@ def with_pages(table: Table, settings: Settings, signs: Set[str] | None = None) 
         pages = _read(table, own["url"], settings)
         if own["image"] is None:
             table = replace(table, found=Found(private=settings.allow_private))
-    said = _fields(pages, table.get(settings.id or "id"))
+    said = _fields(pages, table.get(settings.column("id")))
     shown = {fold(names[f]): said[f] if (cells := own.get(f)) is None else cells for f in names}
     # These two have taken the table's own into account.
     shown |= {fold(names[field]): said[field] for field in ("url", "text")}
@@ -114,7 +111,7 @@ def _with_columns(table: Table, columns: dict[str, pl.Series]) -> Table:
 
 def _read(table: Table, urls: pl.Series | None, settings: Settings) -> pl.DataFrame:
     """The pages of the rows that have no text of their own."""
-    markup, given = table.get(settings.html or "html"), _own_texts(table, settings)
+    markup, given = table.get(settings.column("html")), _own_texts(table, settings)
     assert markup is not None
     blank, has_text = given.clear(table.height), _has_text(given)
     markup = markup if markup.dtype in (pl.Binary, pl.Object) else as_text(markup)

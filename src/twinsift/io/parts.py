@@ -69,4 +69,4 @@ def _streamed(text: Text, settings: Settings) -> Iterable[Table] | None:
         return line_tables(text.name, (chunk for chunk, _ in text.chunks()))
     if kind in ("csv", "tsv"):
         return delimited_tables(text, "," if kind == "csv" else "\t", wanted_columns(settings))
-    return json_tables(text, settings.id or "id") if kind in ("json", "jsonl") else None
+    return json_tables(text, settings.column("id")) if kind in ("json", "jsonl") else None

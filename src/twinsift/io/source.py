@@ -104,24 +104,24 @@ class Source:
 
     def fields(self, settings: Settings) -> dict[str, pl.Series]:
         """The fields that each row has by itself."""
-        names = {field: getattr(settings, field) or usual for field, usual in _USUAL.items()}
+        names = {field: settings.column(field) for field in _USUAL}
         fields = self._content(settings, names)
         if "image" in settings.match:
             optional = self.reference and len(settings.match) > 1
-            fields["image"] = self._pictures(settings.image or "image", optional)
+            fields["image"] = self._pictures(settings.column("image"), optional)
         if any(table.pages is not None for table in self.tables):
             fields["page"] = pl.concat(map(_pages, self.tables))
         return fields
 
     def wholes(self, settings: Settings) -> dict[str, Whole]:
         """The other fields, but for the id."""
-        wholes, site = {}, settings.source or "source"
+        wholes, site = {}, settings.column("source")
         if "semantic" in settings.match and isinstance(settings.vectors, str):
             wholes["vectors"] = Whole(settings.vectors, "--vectors {}", as_vectors)
         if settings.boilerplate and any(table.find(site) for table in self.tables):
             wholes["source"] = Whole(site, "--source {}", as_label)
         if settings.window:
-            wholes["time"] = Whole(settings.time or _USUAL["time"], "--time {}", as_times)
+            wholes["time"] = Whole(settings.column("time"), "--time {}", as_times)
         if settings.within:
             wholes["within"] = Whole(settings.within, "--within {}", as_label)
         if settings.rank_column and not self.reference:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import cache
 
 import numpy as np
 
@@ -49,11 +50,14 @@ def learn(code: int) -> None:
 def stabilise(text: str) -> str:
     """Rewrite a text so that folding it character by character is right. Capitals stay."""
     text = unicodedata.normalize("NFKC", text.replace("´", "'"))
-    if len(text.casefold()) > len(text):
-        for character in set(text) - _STAND_INS.keys():
-            if len(character.casefold()) > 1:
-                text = text.replace(character, character.casefold())
-    return text
+    return _folding_to_several().sub(lambda found: found[0].casefold(), text)
+
+
+@cache
+def _folding_to_several() -> re.Pattern[str]:
+    """Such as ß. Past U+2000 there are only ligatures, which NFKC has taken apart."""
+    found = (each for each in map(chr, range(0x2000)) if len(each.casefold()) > 1)
+    return re.compile(f"[{''.join(each for each in found if each not in _STAND_INS)}]")
 
 
 def fold(word: str) -> str:

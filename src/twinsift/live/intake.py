@@ -19,7 +19,7 @@ from twinsift.io.pictures import Cell, cells_of
 from twinsift.io.table import CellError, Found, fold, quoted
 from twinsift.io.web.downloads import Remote, download
 from twinsift.io.writers import json_lines
-from twinsift.live.rows import BESIDE, CONTENT, PICTURE, column_name, filled, packed
+from twinsift.live.rows import BESIDE, CONTENT, PICTURE, filled, packed
 from twinsift.settings import Settings
 from twinsift.text.texts import Texts
 from twinsift.work import Work
@@ -47,7 +47,7 @@ def read(data: Any, settings: Settings, found: Found | None) -> tuple[Batch, lis
     source = load(data, settings)
     if found is not None:
         source = replace(source, tables=[replace(table, found=found) for table in source.tables])
-    view, names = source.view(settings), {role: column_name(settings, role) for role in _ROLES}
+    view, names = source.view(settings), {role: settings.column(role) for role in _ROLES}
     given = {role: view.column(name) for role, name in names.items() if role != "image"}
     items = source.items(_reading(settings, view, names), numbered=True)
     columns: dict[str, Any] = {"title": items.title, "text": items.text, "within": items.within}

@@ -45,11 +45,6 @@ NONE = pl.DataFrame(schema=SCHEMA)
 _NUMBER = np.dtype("<f4")
 
 
-def column_name(settings: Settings, role: str) -> str:
-    """The name that users' items have for the column that plays this part, such as "time"."""
-    return getattr(settings, role, None) or ("published" if role == "time" else role)
-
-
 def filled(
     columns: Mapping[str, pl.Series | None], height: int, schema: Iterable[str]
 ) -> pl.DataFrame:

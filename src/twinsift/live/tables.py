@@ -12,7 +12,7 @@ import polars as pl
 from twinsift.arrays import Floats
 from twinsift.io.cells import column_of, typed
 from twinsift.live.clock import NEVER
-from twinsift.live.rows import column_name, filled, numbers, only
+from twinsift.live.rows import filled, numbers, only
 from twinsift.live.scene import Scene
 from twinsift.live.store import LISTED, Store, listed
 from twinsift.settings import Settings
@@ -111,10 +111,10 @@ def contents(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         "image": rows["image"].set(rows["image"].str.starts_with("sha256:"), None),
         "time": rows["published"].cast(pl.Datetime("us", "UTC")),
     }
-    found = {column_name(settings, "id"): given_ids(rows["id"], rows["is_int"])}
+    found = {settings.column("id"): given_ids(rows["id"], rows["is_int"])}
     for role, column in columns.items():
         if column.null_count() < len(column):
-            found[column_name(settings, role)] = column
+            found[settings.column(role)] = column
     extras = [json.loads(line or "{}") for line in rows["extra"]]
     for name in dict.fromkeys(name for extra in extras for name in extra):
         found.setdefault(name, typed(column_of([extra.get(name) for extra in extras])))

@@ -15,7 +15,6 @@ from twinsift.io.records import parse_json
 from twinsift.io.table import Found, fold, quoted
 from twinsift.io.writers import json_lines
 from twinsift.live import Batch, Index
-from twinsift.live.rows import column_name
 from twinsift.settings import Settings
 
 Item = dict[str, Any]
@@ -64,9 +63,7 @@ def checked(index: Index, values: list[Any], *, private: bool = False) -> Batch:
 
 def _items(values: list[Any], settings: Settings) -> list[Item]:
     # The library would look a bare string up on the disk, and say if it is a file.
-    items = [
-        {column_name(settings, "text"): each} if type(each) is str else each for each in values
-    ]
+    items = [{settings.column("text"): each} if type(each) is str else each for each in values]
     for at, item in enumerate(items):
         if type(item) is not dict:
             raise ItemError(items, at, f"{quoted([item])} is no item. Send an object or a string.")
@@ -79,13 +76,13 @@ def _items(values: list[Any], settings: Settings) -> list[Item]:
         )
 
     def spellings(*roles: str) -> set[str]:
-        names = {fold(column_name(settings, role)) for role in roles}
+        names = {fold(settings.column(role)) for role in roles}
         return {key for key, folded in keys.items() if folded in names}
 
     content = spellings(*_CONTENT, *["vectors"] * bool(settings.vectors))
     for at, item in enumerate(items):
         if content.isdisjoint(item):
-            fields = quoted([column_name(settings, role) for role in _CONTENT])
+            fields = quoted([settings.column(role) for role in _CONTENT])
             raise ItemError(items, at, f"it has nothing to compare. Give it one of {fields}.")
     for names, refused, mend in (
         (spellings("id"), (dict, list, bool, float), "a string or a whole number"),

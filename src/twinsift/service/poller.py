@@ -17,7 +17,6 @@ from twinsift.io.web.client import Client
 from twinsift.io.web.feeds import read_feed
 from twinsift.io.web.response import Response
 from twinsift.live import Index
-from twinsift.live.rows import column_name
 from twinsift.service.bodies import Item, checked
 from twinsift.service.buffer import Buffer
 from twinsift.service.caching import rest_asked
@@ -60,7 +59,7 @@ class Feed:
         live = {*self._index.table(changed)["id"]} if changed else set()
         if news := [entry for name, entry in entries.items() if name not in seen or name in live]:
             # A date in the future is a wrong time zone, and would hurry the whole window along.
-            dates, present = column_name(self._index.settings, "time"), datetime.now(UTC)
+            dates, present = self._index.settings.column("time"), datetime.now(UTC)
             news = [entry | {dates: entry[dates] and min(entry[dates], present)} for entry in news]
             self._buffer.put(checked(self._index, news, private=private)).result()
         seen = {name: each for name, each in seen.items() if each[1] > now - _REMEMBERED_SECONDS}
@@ -86,7 +85,7 @@ class Feed:
         ordered = [*reversed(entries.values())]  # Feeds list the newest first, dated or not.
         ordered.sort(key=lambda entry: (not entry["time"], entry["time"] or 0))
         settings = self._index.settings
-        return {e["id"]: {column_name(settings, role): e[role] for role in e} for e in ordered}
+        return {e["id"]: {settings.column(role): e[role] for role in e} for e in ordered}
 
 
 def _digest(value: Any) -> str:

@@ -13,7 +13,6 @@ from redis.retry import Retry
 from twinsift.errors import Error, InputError, SettingError
 from twinsift.io.table import fold
 from twinsift.live import CursorError, Index, StoreError
-from twinsift.live.rows import column_name
 from twinsift.service.bodies import Item, checked, values_in
 from twinsift.service.buffer import Buffer
 from twinsift.service.chores import log
@@ -115,7 +114,7 @@ class Consumer:
                 raise InputError('The field "item" must be one JSON object.')
         else:
             item = {key.decode(): value.decode() for key, value in fields.items()}
-        key = column_name(self._index.settings, "id")
+        key = self._index.settings.column("id")
         given = [item.pop(each) for each in [*item] if fold(each) == fold(key)]
         given = [each for each in given if each is not None and str(each).strip()]
         # A message keeps its own id when it is delivered again; a number from the index would not.

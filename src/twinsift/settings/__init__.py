@@ -387,6 +387,10 @@ class Settings:
             raise SettingError("cross_only needs a reference set. Pass --against INPUT.")
         return settings
 
+    def column(self, role: str) -> str:
+        """The name of the column that plays this part, such as "time"."""
+        return getattr(self, role, None) or ("published" if role == "time" else role)
+
     @property
     def keep_rule(self) -> str:
         """The keep rule in force."""

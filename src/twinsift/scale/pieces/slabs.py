@@ -88,7 +88,7 @@ def read_side(given: Shards | Source, reference: bool, settings: Settings, stage
     every = [file for shard in files for file in shard]
 
     def outline(tables: list[Table]) -> Source:
-        return Source(given.name, (), tables, settings.text or "text", reference)
+        return Source(given.name, (), tables, settings.column("text"), reference)
 
     # The first file of each sort is enough to find a missing column, and to be named for it.
     sorts = {(*file.names, file.bare, file.pages): file for file in reversed(every)}
@@ -194,8 +194,8 @@ def _read_shard(
                 continue
             names = {key: each.name for key, each in source.wholes(settings).items()}
             cells = {key: view.get(name) for key, name in names.items()}
-            cells |= {"id": view.get(settings.id or "id")}
-            if fold(settings.id or "id") == "id":
+            cells |= {"id": view.get(settings.column("id"))}
+            if fold(settings.column("id")) == "id":
                 cells["web"] = web_ids(table)
             writer.add({k: v for k, v in cells.items() if v is not None}, fields, view.height)
     if fault:

@@ -126,7 +126,7 @@ class Shards:
         shards, size = self._with_unique_ids(settings, workers), workers.piece_size
         if (folder := outputs.folder(path)) is None:
             outputs.stream_rows(
-                path, _all_chosen(shards, masks, settings, size), settings.text or "text"
+                path, _all_chosen(shards, masks, settings, size), settings.column("text")
             )
             return
         drafts = folder.drafts(shard_names([shard.origin for shard in shards]))
@@ -188,4 +188,4 @@ def _write(
         # The sheets of a workbook and the partitions of a frame may differ in their columns.
         alike = isinstance(shard, FileShard) and format_of(path) != "xlsx"
         parts = _chosen(shard, masks(at), settings, size)
-        stream_kept(path, stream, parts, settings.text or "text", alike=alike)
+        stream_kept(path, stream, parts, settings.column("text"), alike=alike)

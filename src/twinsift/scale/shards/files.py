@@ -67,7 +67,7 @@ class FileShard:
         staging = Staging(settings.scratch and Path(settings.scratch).expanduser())
         for table in self.tables(settings, size, staging):
             tables = with_unique_ids([table]) if self.renamed is None else [self._renamed(table)]
-            text = settings.text or "text"
+            text = settings.column("text")
             yield Source(self.name, (self.given,), tables, text, self.reference, staging=staging)
 
     def tables(self, settings: Settings, size: int, staging: Staging) -> Iterator[Table]:

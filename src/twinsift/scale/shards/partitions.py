@@ -51,7 +51,7 @@ class Partition:
         for start in range(0, max(len(frame), 1), step):
             table, take = adapt(frame.iloc[start : start + step], self.name)
             tables = [replace(table, start=start)]
-            yield Source(self.name, (), tables, settings.text or "text", self.reference, take)
+            yield Source(self.name, (), tables, settings.column("text"), self.reference, take)
 
     def _compute(self) -> Any:
         held = {key: DataNode(key, self._fetch(future)) for key, future in self.futures.items()}
