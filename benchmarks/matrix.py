@@ -95,6 +95,7 @@ def named(name: str, sizes: tuple[int, ...]) -> str:
 
 def in_python(flags: str, size: int) -> float:
     name, value = flags.removeprefix("--").split()
+    twinsift.dedupe(items(SIZES[0]), progress=False, **{name: value})  # Loads kernels and models.
     return seconds(partial(twinsift.dedupe, items(size), progress=False, **{name: value}))
 
 

@@ -36,6 +36,8 @@ JOBS = {
     "stories_speed": "stories_speed.py {data}/corpora",
     "live": "live.py {data}/corpora",
     "service": "service.py {data}/corpora",
+    "live_vectors": "live_vectors.py {data}/corpora {work}/live.npy",
+    "live_stories": "live_stories.py {data}/stories {work}/embeddings",
 }
 
 

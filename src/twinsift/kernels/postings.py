@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twinsift.arrays import Bytes, Codes, Hashes, Ints, Ints32
+from twinsift.arrays import Bytes, Codes, Flags, Hashes, Ints, Ints32
 from twinsift.kernels.elements import Elements
 from twinsift.kernels.jit import kernel, step
 from twinsift.kernels.machine import popcount, prefetch
 from twinsift.kernels.setjoin import EPSILON
 
-WORDS = 4
+WORDS, WIDE_WORDS = 4, 16
 _HALF = np.uint64(32)
 _AHEAD = 16
 _FOUND = -(2**30)  # No count of hits climbs back from here.
@@ -127,3 +127,22 @@ def find(
     for at in range(found):
         hits[out[at]] = 0
     return found
+
+
+@kernel
+def scan(
+    sizes: Ints32, bitmaps: Hashes, own_sizes: Ints, own: Hashes, alpha: float, near: Flags
+) -> None:
+    """Flag the sets whose wide bitmaps are close enough to any probe's, with no index at all."""
+    for member in range(len(near)):
+        m = sizes[member]
+        for k in range(len(own_sizes)):
+            n = own_sizes[k]
+            needed = alpha * (n + m) - EPSILON
+            if needed <= min(n, m):
+                differing = 0
+                for word in range(WIDE_WORDS):
+                    differing += popcount(own[k, word] ^ bitmaps[member, word])
+                if n + m - differing >= 2 * needed:
+                    near[member] = True
+                    break

@@ -83,9 +83,36 @@ class Postings:
             postings.relink(self._table, self._used)
 
 
-def of_sets(make: Callable[[Items], SetRule], threshold: float, sample: Items) -> Postings:
+class Bitmaps:
+    """Where the elements are so few that most sets are on every list, a scan is quicker."""
+
+    def __init__(self, read: Callable[[Items], Sets], alpha: float) -> None:
+        self.read, self._alpha, self._count = read, float(alpha), 0
+        self._keys, self._sizes = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        self._bitmaps = _blank(0, postings.WIDE_WORDS)
+
+    def near(self, sets: Sets) -> Ints:
+        sizes, near = np.diff(sets.whole.offsets), np.zeros(self._count, np.bool_)
+        postings.scan(self._sizes, self._bitmaps, sizes, sets.bitmaps, self._alpha, near)
+        return self._keys[: self._count][near]
+
+    def add(self, sets: Sets, wanted: Flags, keys: Ints) -> None:
+        sizes = np.diff(sets.whole.offsets)
+        some = wanted & (sizes > 0)
+        new = slice(self._count, self._count + int(some.sum()))
+        held = (self._keys, self._sizes, self._bitmaps)
+        self._keys, self._sizes, self._bitmaps = (with_room(each, new.stop) for each in held)
+        self._keys[new], self._sizes[new] = keys[some], sizes[some]
+        self._bitmaps[new], self._count = sets.bitmaps[some], new.stop
+
+
+def of_sets(
+    make: Callable[[Items], SetRule], threshold: float, sample: Items
+) -> Postings | Bitmaps:
     """For a set rule. `sample` only has to have the rule's columns."""
-    alpha, beta = make(sample).overlap_needed(threshold)
+    kind = make(sample)
+    alpha, beta = kind.overlap_needed(threshold)
+    words = postings.WIDE_WORDS if kind.few_elements else postings.WORDS
 
     def read(items: Items) -> Sets:
         rule, rows = make(items), np.arange(len(items))
@@ -99,12 +126,12 @@ def of_sets(make: Callable[[Items], SetRule], threshold: float, sample: Items) -
         none = np.empty(0, np.int64), np.empty(0, np.uint64)
         found = zip(none, *rule.work.map(distinct, rule.batches(rows)), strict=True)
         sizes, keys = map(np.concatenate, found)
-        whole, bitmaps = Elements(offsets_of(sizes), keys), _blank(len(items))
+        whole, bitmaps = Elements(offsets_of(sizes), keys), _blank(len(items), words)
         flip_bits(*whole, bitmaps)
         unlisted = (least(sizes, alpha / (1 - alpha)) - 1 - sizes // _SPARE).clip(0)
         return Sets(whole, bitmaps, whole, sizes - unlisted, unlisted)
 
-    return Postings(read, alpha, beta)
+    return Bitmaps(read, alpha) if kind.few_elements else Postings(read, alpha, beta)
 
 
 def of_tfidf(settings: Settings, work: Work) -> Postings:
@@ -134,5 +161,5 @@ def of_tfidf(settings: Settings, work: Work) -> Postings:
     return Postings(read)
 
 
-def _blank(count: int) -> Hashes:
-    return np.zeros((count, postings.WORDS), np.uint64)
+def _blank(count: int, words: int = postings.WORDS) -> Hashes:
+    return np.zeros((count, words), np.uint64)

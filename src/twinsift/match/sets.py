@@ -34,6 +34,8 @@ class SetRule(ABC):
     conflicts: Conflicts | None = None
     length: Ints32 | None = None
     size: Ints | None = None
+    few_elements = False
+    """Whether all sets draw on a small alphabet, so that an index of elements rules out little."""
 
     def __init__(self, columns: Sequence[pl.Series], work: Work) -> None:
         self.columns, self.work = columns, work

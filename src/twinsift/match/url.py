@@ -12,6 +12,7 @@ from twinsift.match.sets import SetRule
 from twinsift.settings import Settings
 from twinsift.work import Work
 
+_URLS_A_JOB = 20_000
 _PARTS = (
     r"^(?:(?P<scheme>[A-Za-z][A-Za-z0-9+.-]*://|//))?(?P<host>[^/?#\s]*)"
     r"(?P<path>/[^?#]*)?(?:\?(?P<query>[^#]*))?(?P<anchor>#.*)?$"
@@ -54,7 +55,9 @@ class Url(SetRule):
 
     def __init__(self, items: Items, settings: Settings, work: Work) -> None:
         assert items.url is not None
-        super().__init__([canonical(items.url)], work)
+        starts = range(0, max(len(items), 1), _URLS_A_JOB)
+        parts = work.map(canonical, [items.url.slice(start, _URLS_A_JOB) for start in starts])
+        super().__init__([pl.concat(parts, rechunk=True)], work)
 
     def batches(self, items: Ints) -> list[slice]:
         return [slice(0, len(items))] if len(items) else []

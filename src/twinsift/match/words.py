@@ -81,7 +81,7 @@ class Title(Near):
 class Letters(Near):
     """Dice of the multisets of adjacent letter pairs (White's measure)."""
 
-    spelt = True
+    spelt = few_elements = True
 
     def from_words(self, words: Words) -> Elements:
         return letter_pairs(words)
