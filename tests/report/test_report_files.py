@@ -107,3 +107,10 @@ def test_a_notebook_shows_the_largest_groups():
     assert "Kept 7 of 10 items" in shown and "<script" not in shown
     assert shown.index("Harbour bridge") < shown.index("Otters return")
     assert "no duplicates" in twinsift.dedupe([])._repr_html_()
+
+
+def test_a_relative_input_is_named_without_its_folders():
+    Path("clients/acme").mkdir(parents=True)
+    Path("clients/acme/news.txt").write_text("one text\none text\n")
+    page = twinsift.dedupe("clients/acme/news.txt").html()
+    assert "news.txt" in page and "acme" not in page

@@ -30,7 +30,7 @@ def _without_folders(text: str, run: Run) -> str:
     sources = [source for source in (run.source, run.reference) if source is not None]
     names = {table.name for source in sources for table in source.tables}
     names |= {source.name for source in sources}
-    paths = (name for name in names if Path(name).root or name.startswith(("~", "..")))
+    paths = (name for name in names if "://" not in name)
     folders = {Path(path).parent for path in paths}
     for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
         text = text.replace(f"{folder}{os.sep}", "") if folder.name else text
