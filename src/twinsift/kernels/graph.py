@@ -38,19 +38,30 @@ def claim(a: Ints, b: Ints, owner: Ints, marks: Marks) -> None:
 
 
 @step
-def _root(parent: Ints, item: int) -> int:
+def _root(parent: Ints | Ints32, item: int) -> int:
     while parent[item] != item:
         parent[item] = parent[parent[item]]
         item = parent[item]
     return item
 
 
-@kernel
-def unite(a: Ints, b: Ints, parent: Ints) -> None:
-    """Join the sets of each pair in a disjoint-set forest. A set's root is its lowest item."""
+@step
+def _unite(a: Ints, b: Ints, parent: Ints | Ints32) -> None:
     for k in range(len(a)):
         x, y = _root(parent, a[k]), _root(parent, b[k])
         parent[max(x, y)] = min(x, y)
+
+
+@kernel
+def unite(a: Ints, b: Ints, parent: Ints) -> None:
+    """Join the sets of each pair in a disjoint-set forest. A set's root is its lowest item."""
+    _unite(a, b, parent)
+
+
+@kernel
+def unite_narrow(a: Ints, b: Ints, parent: Ints32) -> None:
+    """Likewise in half the memory, for a forest of every row of a huge input."""
+    _unite(a, b, parent)
 
 
 class Neighbours(NamedTuple):

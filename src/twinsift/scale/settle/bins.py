@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from twinsift.arrays import Ints32
-from twinsift.kernels.graph import unite
+from twinsift.kernels.graph import unite_narrow
 from twinsift.match.matcher import Matcher
 from twinsift.scale.engine.stages import Stages
 from twinsift.scale.plan import Plan
@@ -95,7 +95,7 @@ def _roots(plan: Plan, links: list[str], spans: list[slice]) -> Ints32:
     parent = np.arange(plan.pieces.starts[-1], dtype=np.int32)
     for name in links:
         a, b = (side.to_numpy(writable=True) for side in (plan.spill / "links").read(name))
-        unite(a, b, parent)
+        unite_narrow(a, b, parent)
     for span in spans:  # Parents come first, so a span is finished in a few rounds.
         while (parent[span] != (above := parent[parent[span]])).any():
             parent[span] = above
