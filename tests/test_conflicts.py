@@ -236,3 +236,9 @@ def test_a_negative_figure_conflicts_between_paraphrases_too(other):
     settings = {"match": "semantic", "vectors": "vector"}
     assert len(twinsift.dedupe(rows, **settings).kept) == 2
     assert len(twinsift.dedupe(rows, **settings, conflicts=False).kept) == 1
+
+
+def test_words_added_round_a_compass_point_make_no_other_name():
+    middles = "raised Stake and South Labor break", "raised Stake than and South then Labor break"
+    texts = [f"{prose(30, 1)} {middle} {prose(38, 2)}" for middle in middles]
+    assert twinsift.dedupe(texts, match="near=0.7").kept == texts[:1]

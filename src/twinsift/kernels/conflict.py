@@ -167,7 +167,8 @@ def _renames(facts: Facts, mine: Side, theirs: Side) -> bool:
     named = facts.kinds[word] & facts.kinds[mine.end] & NAME
     shared = facts.values[mine.end] == facts.values[theirs.end]
     also_theirs = theirs.end > theirs.first and facts.poles[theirs.end - 1] & 0xFF == COMPASS
-    return bool(named and shared and not also_theirs)
+    added = times(facts, mine, word) > times(facts, theirs, word)
+    return bool(named and shared and added and not also_theirs)
 
 
 @step
